@@ -1,0 +1,1 @@
+"""Scoring a model on fixed episodes, and the statistics of the result."""

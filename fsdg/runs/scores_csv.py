@@ -1,0 +1,71 @@
+"""scores.csv: one line for each score, for people and spreadsheets. The store's JSON is the original."""
+
+import csv
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsdg.evaluation.statistics import Estimate
+from fsdg.files import locked, replacing, write_json
+from fsdg.runs.store import FORMAT, read_record
+
+
+def episode_accuracies(score: dict[str, Any]) -> np.ndarray:
+    return 100 * np.array(score["correct"]) / (score["test"]["ways"] * score["test"]["queries"])
+
+
+def score_row(run: dict[str, Any], score: dict[str, Any]) -> dict[str, Any]:
+    config, test, estimate = run["config"], score["test"], Estimate.of(episode_accuracies(score))
+    borrowed = [f"head={test['head']}"] if test["head"] in ("centroid", "linear") else []
+    data = [*run["data"][:-1], score["data"]]
+    return {
+        "method": config["method"] + "+LP" * (test["head"] == "propagation"),
+        "variant": ", ".join(filter(None, [run["variant"], *borrowed])),
+        "backbone": config["backbone"],
+        "source": "+".join(config["source"]),
+        **{name: test[name] for name in ("target", "split", "ways", "shots")},
+        **{name: config[name] for name in ("augment", "image_size", "steps", "seed")},
+        "episodes": test["episodes"],
+        "accuracy": round(estimate.mean, 2),
+        "ci95": round(estimate.ci95, 2),
+        "transductive": score["transductive"],
+        "precision": config["precision"],
+        "data": "; ".join(
+            dict.fromkeys(f"{each['name']}: {each['differences']}" for each in data if each["differences"])
+        ),
+        "run": run["name"],
+        "score": score["name"],
+    }
+
+
+def as_text(value: Any) -> Any:
+    """Keeps a spreadsheet from running a folder's name as a formula."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )
+
+
+def write_scores(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+    rows = list(rows)
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({name: as_text(value) for name, value in row.items()} for row in rows)
+
+
+def add_score(folder: Path, row: dict[str, Any]) -> None:
+    """Put `row` in the folder's scores.csv, in place of an earlier line for the same score.
+
+    The file is written from a JSON twin and never read, so saving it from a spreadsheet does no harm.
+    """
+    ledger = folder / ".scores.json"
+    with locked(ledger):
+        rows = (read_record(ledger) or {"rows": {}})["rows"]
+        if rows.get(row["score"]) != row or not (folder / "scores.csv").exists():
+            rows[row["score"]] = row
+            write_scores(folder / "scores.csv", rows.values())
+            write_json(ledger, {"format": FORMAT, "rows": rows})

@@ -1,0 +1,1 @@
+"""One training loop, and the schemes that supply its step."""

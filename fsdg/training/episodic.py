@@ -1,0 +1,53 @@
+"""Training on episodes that look like the test (Vinyals et al., 2016)."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from torch import Tensor
+
+from fsdg.data import ImageSet
+from fsdg.hardware import Hardware
+from fsdg.models import Method
+from fsdg.samplers import EpisodeSampler, generator
+from fsdg.training.scheme import Scheme
+
+if TYPE_CHECKING:
+    from fsdg.runs.config import RunConfig
+
+
+class Episodic(Scheme):
+    """A step takes `tasks` episodes. With several sources, they come from one that is drawn at random."""
+
+    selects_on_validation = True
+
+    def __init__(
+        self,
+        model: Method,
+        domains: Sequence[ImageSet],
+        config: "RunConfig",
+        hardware: Hardware,
+        *,
+        tasks: int = 1,
+    ) -> None:
+        super().__init__(model, domains, config, hardware)
+        self.tasks, self.starts = tasks, [0, *accumulate(map(len, domains))]
+        self.samplers = [
+            EpisodeSampler(domain, config.ways, config.shots, config.queries, config.seed, "train")
+            for domain in domains
+        ]
+
+    def episodes(self, domain: int, step: int) -> tuple[Tensor, ...]:
+        """Images, support labels and query labels."""
+        drawn = self.samplers[domain].draw(range(step * self.tasks, (step + 1) * self.tasks))
+        images = self.load(drawn.rows + self.starts[domain], step)
+        return images, self.tensor(drawn.support_labels), self.tensor(drawn.query_labels)
+
+    def inputs(self, step: int) -> tuple[Tensor, ...]:
+        return self.episodes(
+            int(generator(self.config.seed, "domain", step).random() * len(self.samplers)), step
+        )
+
+    def loss(self, *inputs: Tensor) -> Tensor:
+        images, labels, query_labels = inputs
+        return self.model.episode_loss(images, labels, query_labels, self.config.ways)

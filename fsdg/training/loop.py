@@ -1,0 +1,98 @@
+"""The one training loop: epochs, validation, the plateau schedule, checkpoints and resuming."""
+
+import math
+import pickle
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from fsdg.errors import FsdgError
+from fsdg.files import replacing
+from fsdg.hardware import keep_freed_memory
+from fsdg.progress import progress
+from fsdg.samplers import generator
+from fsdg.training.scheme import Scheme
+
+PATIENCE = 7  # validations with no gain before the rate falls
+
+
+@dataclass
+class History:
+    step: int = 0
+    seconds: float = 0.0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    kept_step: int = 0  # the step whose weights the run ends with
+    best_accuracy: float = -math.inf
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+    stale: int = 0  # validations since the last gain, or since the rate last fell
+
+
+def train(scheme: Scheme, validate: Callable[[], float], checkpoint: Path, label: str) -> History:
+    """Train `scheme.model` in place, continuing from `checkpoint` if there is one.
+
+    `validate` gives the model's accuracy on source validation classes.
+    """
+    config, model = scheme.config, scheme.model
+    history = _resume(scheme, checkpoint)
+    bar = progress(desc=label, total=config.steps, initial=history.step, unit="step")
+    with bar, keep_freed_memory(), scheme.hardware.private_randomness():
+        while history.step < config.steps:
+            started = time.perf_counter()
+            # Checkpoints fall between epochs, so dropout and noise resume with no saved random state.
+            torch.manual_seed(int(generator(config.seed, "noise", history.step).integers(2**63)))
+            model.train()
+            losses = []
+            for step in range(history.step, min(history.step + config.epoch, config.steps)):
+                losses.append(scheme.step(step))
+                bar.update()
+            history.step += len(losses)
+            loss = torch.stack(losses).mean().item()
+            if not math.isfinite(loss) or not all(
+                value.isfinite().all() for value in model.state_dict().values()
+            ):
+                raise FsdgError(
+                    f"{label} diverged: its loss or weights were not finite by step {history.step}. "
+                    "Lower `learning_rate`, or set `precision` to float32."
+                )
+            point = {"step": history.step, "loss": loss, "rate": scheme.optimizer.param_groups[0]["lr"]}
+            point |= scheme.observe(history.step) | {"validation": validate()}
+            _select(scheme, history, point["validation"])
+            history.curve.append(point)
+            history.seconds += time.perf_counter() - started
+            bar.set_postfix(loss=f"{loss:.3f}", validation=f"{point['validation']:.1f}%", refresh=False)
+            # Through a file object, so that a full disk is an OSError that says so.
+            with replacing(checkpoint) as partial, partial.open("wb") as file:
+                torch.save({"scheme": scheme.state_dict(), "history": vars(history)}, file)
+    if history.best_weights:
+        model.load_state_dict(history.best_weights)
+    return history
+
+
+def _select(scheme: Scheme, history: History, accuracy: float) -> None:
+    if not scheme.selects_on_validation:
+        history.kept_step = history.step
+    elif accuracy > history.best_accuracy:
+        history.best_accuracy, history.kept_step, history.stale = accuracy, history.step, 0
+        history.best_weights = {name: value.clone() for name, value in scheme.model.state_dict().items()}
+    else:
+        history.stale = (history.stale + 1) % PATIENCE
+        if history.stale == 0:
+            for group in scheme.optimizer.param_groups:
+                group["lr"] *= scheme.config.plateau
+
+
+def _resume(scheme: Scheme, checkpoint: Path) -> History:
+    if not checkpoint.exists():
+        return History()
+    try:
+        state = torch.load(checkpoint, map_location=scheme.hardware.device, weights_only=True)
+    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
+        print(f"{checkpoint} is damaged, so the run starts again.", file=sys.stderr)
+        return History()
+    scheme.load_state_dict(state["scheme"])
+    return History(**state["history"])
