@@ -22,5 +22,9 @@ class Classifier(Method):
         """Images → logits over the training classes."""
         return self.classifier(self.embed(images))
 
+    def batch_loss(self, images: Tensor, labels: Tensor) -> Tensor:
+        """What supervised training minimises."""
+        return self.loss(self.classify(images)[None], labels[None])
+
     def head(self, support: Tensor, labels: Tensor, queries: Tensor, ways: int) -> Tensor:
         return linear_head(support, labels, queries, ways)

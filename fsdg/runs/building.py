@@ -12,7 +12,6 @@ from fsdg.errors import FsdgError, unknown
 from fsdg.hardware import Hardware
 from fsdg.models import Method
 from fsdg.runs.config import RunConfig
-from fsdg.runs.methods import describe_method
 from fsdg.runs.profiles import SETTINGS
 from fsdg.training.scheme import Scheme
 
@@ -20,15 +19,13 @@ _FROM_THE_RUN = ("backbone", "image_size", "ways", "shots", "classes")  # given 
 
 
 def _classes(config: RunConfig) -> tuple[Any, Any]:
-    entry = describe_method(config.method)
-
     def find(package: str, part: str | type) -> type:
         if isinstance(part, type):
             return part
         file, name = part.split(":")
         return getattr(import_module(f"fsdg.{package}.{file}"), name)
 
-    return find("models", entry.model), find("training", entry.scheme)
+    return find("models", config.entry.model), find("training", config.entry.scheme)
 
 
 def _defaults(cls: type) -> dict[str, Any]:
@@ -60,7 +57,7 @@ def settle(config: RunConfig, hardware: Hardware) -> RunConfig:
 
 
 def _options(config: RunConfig, cls: type) -> dict[str, Any]:
-    chosen = {**describe_method(config.method).presets, **config.options}
+    chosen = {**config.entry.presets, **config.options}
     return {name: chosen[name] for name in _defaults(cls) if name in chosen}
 
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from fsdg.runs.methods import describe_method
+from fsdg.runs.methods import MethodEntry, describe_method
 
 
 @dataclass(frozen=True)
 class RunConfig:
     method: str | type  # a name in `fsdg.runs.methods`, or a subclass of `Method`
     options: Mapping[str, Any]  # the method's own, where they differ from its defaults
+    protocol: str  # whose test bed: "fum" or "dsl"
     backbone: str
     source: tuple[str, ...]  # the first also gives the validation classes
     image_size: int
@@ -28,6 +29,10 @@ class RunConfig:
     pretrain: "RunConfig | None" = None  # the run whose encoder this one starts from
 
     @property
+    def entry(self) -> MethodEntry:
+        return describe_method(self.method, self.protocol)
+
+    @property
     def label(self) -> str:
         return self.method if isinstance(self.method, str) else self.method.__name__
 
@@ -35,7 +40,8 @@ class RunConfig:
     def variant(self) -> str:
         """How it differs from the method's default form: empty if it does not."""
         words = [f"{name}={value}" for name, value in sorted(self.options.items())]
-        words += [f"pretrain={self.pretrain.label}"] if self.pretrain else []
+        if self.pretrain and self.pretrain.label != self.entry.pretrain:
+            words.append(f"pretrain={self.pretrain.label}")
         return ", ".join(words + ["untrained"] * (self.steps == 0))
 
     def describe(self) -> dict[str, Any]:
@@ -43,7 +49,7 @@ class RunConfig:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         return plain | {
             "method": self.label,
-            "revision": describe_method(self.method).revision,
+            "revision": self.entry.revision,
             "options": dict(self.options),
             "source": list(self.source),
             "pretrain": self.pretrain and self.pretrain.describe(),

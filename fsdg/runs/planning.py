@@ -29,7 +29,8 @@ def plan_run(
     profile = profile.override(**settings)
     if isinstance(method, str):
         method = "FUM(2,2)" if method == "FUM" else method.replace(" ", "")
-    entry = describe_method(method)
+    entry = describe_method(method, profile.protocol)
+    pretrain = pretrain or entry.pretrain
     for name in options.keys() & entry.presets.keys():
         raise FsdgError(
             f"The name {method} fixes `{name}`. Choose another method, as docs/methods.md lists them."
@@ -42,6 +43,7 @@ def plan_run(
     return RunConfig(
         method=method,
         options=options,
+        protocol=profile.protocol,
         backbone=profile.backbone,
         source=(profile.source, *(name for name in others if name not in (profile.target, profile.source))),
         image_size=profile.image_size,
@@ -81,7 +83,7 @@ def plan_test(
     profile: Profile, config: RunConfig, *, split: str | None = None, head: str = "own", **settings: Any
 ) -> Test:
     """A data set that gives training classes, here or in DSL's other runs, is tested on its novel ones."""
-    profile = profile.override(**({"shots": config.shots} if _episodic(config) else {}) | settings)
+    profile = profile.override(**({"shots": config.shots} if config.entry.batch is None else {}) | settings)
     target = profile.target
     split = split or ("novel" if target in (*config.source, *profile.domains) else test_split(target))
     return Test(
@@ -94,7 +96,3 @@ def plan_test(
         profile.test_seed,
         head,
     )
-
-
-def _episodic(config: RunConfig) -> bool:
-    return describe_method(config.method).batch is None

@@ -31,6 +31,7 @@ def score_row(run: dict[str, Any], score: dict[str, Any]) -> dict[str, Any]:
         "accuracy": round(estimate.mean, 2),
         "ci95": round(estimate.ci95, 2),
         "transductive": score["transductive"],
+        "protocol": config["protocol"],
         "precision": config["precision"],
         "data": "; ".join(
             dict.fromkeys(f"{each['name']}: {each['differences']}" for each in data if each["differences"])
