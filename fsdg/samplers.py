@@ -5,7 +5,7 @@ and the first 600 of 10,000 episodes are the 600 of a shorter test.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -67,6 +67,12 @@ class Episodes:
             self.query_labels[part],
             self.ways,
         )
+
+    def sorted_by_class(self) -> "Episodes":
+        """With each query's position giving away its label, to measure what that leak is worth."""
+        order = self.query_labels.argsort(1, kind="stable")
+        queries, labels = (np.take_along_axis(each, order, 1) for each in (self.queries, self.query_labels))
+        return replace(self, queries=queries, query_labels=labels)
 
     @property
     def rows(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Embed each image once, then score many episodes at once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -92,6 +93,8 @@ def evaluate(
     model: Method, images: ImageSet, episodes: Episodes, hardware: Hardware, head: str = "own"
 ) -> np.ndarray:
     """The correct queries of each episode of `images`."""
+    if model.reads_query_labels and head == "own":
+        episodes = episodes.sorted_by_class()
     if model.adapts_encoder and head == "own":
 
         def predict(part: Episodes) -> Tensor:
@@ -104,13 +107,7 @@ def evaluate(
     used = np.zeros(len(images), bool)
     used[episodes.support] = used[episodes.queries] = True
     place = used.cumsum() - 1
-    renumbered = Episodes(
-        place[episodes.support],
-        episodes.support_labels,
-        place[episodes.queries],
-        episodes.query_labels,
-        episodes.ways,
-    )
+    renumbered = replace(episodes, support=place[episodes.support], queries=place[episodes.queries])
     return score_features(
         model, embed(model, images, np.flatnonzero(used), hardware), renumbered, hardware, head
     )

@@ -7,6 +7,7 @@ so that a shift in time is a shift of whole rows.
 
 import math
 from collections.abc import Sequence
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -90,7 +91,8 @@ class FUM(SequenceMethod):
     """Conv-4, one forget-update module for each of `filter_sizes`, and the prediction layer.
 
     The other options are the paper's ablations: `forget` and `update` (Table 10), a linear map of each
-    channel to `dimension` numbers (Table 12), and one `dilation` for every block (Table 15).
+    channel to `dimension` numbers (Table 12), one `dilation` for every block (Table 15), and a `frozen`
+    encoder, for a run that starts from a trained one (Table 16).
     """
 
     def __init__(
@@ -102,10 +104,13 @@ class FUM(SequenceMethod):
         update: bool = True,
         dimension: int | None = None,
         dilation: int | None = None,
+        frozen: bool = False,
     ) -> None:
         super().__init__(backbone, image_size, dimension)
         if not filter_sizes or min(filter_sizes) < 1 or not (forget or update):
             raise FsdgError("FUM needs filter sizes of 1 or more, and at least one of `forget` and `update`.")
+        if any(type(value) is not int or value < 1 for value in (dimension, dilation) if value is not None):
+            raise FsdgError("FUM's `dimension` and `dilation` must be whole numbers, 1 or more.")
         blocks, features = [], self.pair_features
         for size in filter_sizes:
             for _ in range(self.depth):
@@ -113,3 +118,9 @@ class FUM(SequenceMethod):
                 features = blocks[-1].outputs
         dilations = [dilation or 2**level for level in range(self.depth)] * len(filter_sizes)
         self.read_with(CausalStack(blocks, dilations), features)
+        self.frozen = frozen
+        self.encoder.requires_grad_(not frozen)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode).encoder.train(mode and not self.frozen)  # frozen statistics too
+        return self
