@@ -1,0 +1,1 @@
+"""Tables and plots. Import the module that you need: the package itself loads nothing."""
