@@ -1,0 +1,55 @@
+"""Execute notebooks, tables or figures."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+from fsdg.commands.jobs import Job, plan_jobs
+from fsdg.commands.options import add_study_options, study_parameters
+from fsdg.errors import FsdgError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="+", metavar="NAME", help="as `fsdg list` shows them, or all")
+    add_study_options(parser)
+    parser.add_argument("--dry-run", action="store_true", help="list the runs, and estimate their time")
+    parser.add_argument("--force", action="store_true", help="retrain the runs that are already stored")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    # One time for all the notebooks, so that a run which they share is retrained once.
+    parameters = study_parameters(arguments) | {"force": arguments.force and time.time()}
+    jobs = plan_jobs(arguments.names, parameters)
+    if arguments.dry_run:
+        print("\n".join(f"{job.name} would be executed." for job in jobs))
+        return 0
+    output = Path(parameters["results"]) / parameters["profile"]
+    failed = [job.name for job in jobs if not _succeeds(job, output)]
+    print("\nExecuted notebooks:", *(output / f"{job.name}.ipynb" for job in jobs), sep="\n  ")
+    if failed:
+        raise FsdgError(f"{len(failed)} of {len(jobs)} failed: {', '.join(failed)}.")
+    return 0
+
+
+def _succeeds(job: Job, output: Path) -> bool:
+    """Execute it, and print the reports that it wrote."""
+    from fsdg.commands.execute import execute
+
+    print(f"Running {job.name}", file=sys.stderr)
+    reports = [output / f"{job.name}.txt"]
+    before = _versions(reports)
+    try:
+        execute(job.notebook.path, output / f"{job.name}.ipynb", job.parameters)
+    except FsdgError as error:
+        print(f"fsdg: {job.name}: {error}", file=sys.stderr)
+        return False
+    finally:
+        for report, version in _versions(reports).items():
+            if version != before.get(report):
+                print(f"\n{report.read_text(encoding='utf-8').rstrip()}\n")
+    return True
+
+
+def _versions(files: list[Path]) -> dict[Path, int]:
+    return {file: file.stat().st_mtime_ns for file in files if file.exists()}
