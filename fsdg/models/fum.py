@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from typing import Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from fsdg.errors import FsdgError
 from fsdg.hardware import full_precision
 from fsdg.losses import one_hot_mse
-from fsdg.models.causal import CausalConv, CausalStack
+from fsdg.models.causal import CausalConv
+from fsdg.models.gating import forget_update
 from fsdg.models.method import Method, class_means
 
 
@@ -34,18 +36,35 @@ class ForgetUpdateBlock(nn.Module):
 
     def __init__(self, inputs: int, added: int, forget: bool = True) -> None:
         super().__init__()
-        self.forget, self.added, self.outputs = forget, added, inputs + added
+        self.outputs, self.always_kept = inputs + added, 0 if forget else inputs
         self.conv = CausalConv(inputs, inputs * forget + 2 * added)
 
-    def forward(self, past: Tensor, present: Tensor) -> Tensor:
-        logits = self.conv(past, present)
-        if not self.added:
-            return logits.sigmoid() * present
-        gates, candidate = logits.tensor_split([-self.added], dim=-1)
-        gates, candidate = gates.contiguous().sigmoid_(), candidate.contiguous().tanh_()
-        if not self.forget:
-            return torch.cat([present, gates * candidate], dim=-1)
-        return gates * torch.cat([present, candidate], dim=-1)
+    def forward(self, sequence: Tensor, lag: int, halve: bool = False) -> Tensor:
+        weight, bias = self.conv.weight, self.conv.bias
+        if self.always_kept:  # a forget gate that is held open
+            weight = F.pad(weight, (0, 0, 0, 0, self.always_kept, 0))
+            bias = F.pad(bias, (self.always_kept, 0), value=100.0)
+        return forget_update(sequence, weight, bias, lag, halve)
+
+
+class ForgetUpdateStack(nn.Module):
+    """Algorithm 1 for each module in turn. Returns the last step [pairs, features].
+
+    A block computes only the steps that the last one depends on: in the final module 32, 16, …, 1 of them.
+    """
+
+    def __init__(self, blocks: Sequence[ForgetUpdateBlock], dilations: Sequence[int]) -> None:
+        super().__init__()
+        self.blocks, self.dilations, self.outputs = nn.ModuleList(blocks), dilations, blocks[-1].outputs
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        spacing = 1  # between the steps that `sequence` still holds
+        for index, (block, dilation) in enumerate(zip(self.blocks, self.dilations, strict=True)):
+            skipped_later = all(later % (2 * dilation) == 0 for later in self.dilations[index + 1 :])
+            halve = skipped_later and dilation == spacing and len(sequence) % 2 == 0
+            sequence = block(sequence, dilation // spacing, halve)
+            spacing *= 1 + halve
+        return sequence[-1, :, : self.outputs]
 
 
 class SequenceMethod(Method):
@@ -117,7 +136,7 @@ class FUM(SequenceMethod):
                 blocks.append(ForgetUpdateBlock(features, size * update, forget))
                 features = blocks[-1].outputs
         dilations = [dilation or 2**level for level in range(self.depth)] * len(filter_sizes)
-        self.read_with(CausalStack(blocks, dilations), features)
+        self.read_with(ForgetUpdateStack(blocks, dilations), features)
         self.frozen = frozen
         self.encoder.requires_grad_(not frozen)
 
