@@ -1,0 +1,117 @@
+"""Batches for a model: the test bed's plain transform, or its augmentation for a whole batch at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fsdg.data.cache import margin
+from fsdg.data.imageset import ImageSet
+
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
+LUMA = (0.299, 0.587, 0.114)
+RATIOS = (3 / 4, 4 / 3)
+JITTER = (0.6, 1.4)
+CROP_TRIES = 10
+
+
+class Draw(NamedTuple):
+    """The random choices for B images."""
+
+    corners: np.ndarray  # [B, 2]: the crop's left and top, as shares of the image's width and height
+    spans: np.ndarray  # [B, 2]: its width and height, likewise
+    flips: np.ndarray  # [B]
+    factors: np.ndarray  # [B, 3]: brightness, contrast, colour
+
+
+def batch(
+    images: ImageSet,
+    indices: np.ndarray,
+    device: torch.device,
+    dtype: torch.dtype,
+    rng: np.random.Generator | None = None,
+) -> Tensor:
+    """Normalised images [B, 3, size, size], channels last. With `rng`, each is augmented by its own draw."""
+    indices = np.asarray(indices, np.int64)
+    if rng is None:
+        pixels = torch.from_numpy(images.pixels(indices)).to(device)
+    else:
+        pixels = augmented(images, indices, draw(images, indices, rng), device, dtype)
+    return _normalise(pixels, dtype)
+
+
+def draw(images: ImageSet, indices: np.ndarray, rng: np.random.Generator) -> Draw:
+    """A random resized crop takes the first of ten tries that fits, or else the largest central crop."""
+    count, records = len(indices), images.records[indices]
+    aspects = (records["width"] / records["height"])[:, None]
+    least = np.array(images.least_crops)[images.part_of[indices], None]
+    areas = rng.uniform(least, 1, (count, CROP_TRIES))
+    ratios = np.exp(rng.uniform(*np.log(RATIOS), (count, CROP_TRIES)))
+    tries = np.sqrt(np.stack([areas * ratios / aspects, areas / ratios * aspects], axis=-1))
+    fits = (tries <= 1).all(axis=-1)
+    found = fits.any(axis=1, keepdims=True)
+    nearest = aspects.clip(*RATIOS)
+    central = np.hstack([nearest / aspects, aspects / nearest]).clip(max=1)
+    spans = np.where(found, tries[np.arange(count), fits.argmax(axis=1)], central)
+    corners = np.where(found, rng.random((count, 2)), 0.5) * (1 - spans)
+    return Draw(corners, spans, rng.random(count) < 0.5, rng.uniform(*JITTER, (count, 3)))
+
+
+def augmented(
+    images: ImageSet, indices: np.ndarray, choices: Draw, device: torch.device, dtype: torch.dtype
+) -> Tensor:
+    """Levels from 0 to 255 [B, size, size, 3] after the crop, the flip and the jitter in `choices`."""
+    size = images.image_size
+    result = torch.empty(len(indices), size, size, 3, device=device, dtype=dtype)
+    for part, positions, rows in images.by_part(indices):
+        extents = part.records["extent"][rows, None].astype(np.int64)
+        starts = margin(part.side, extents) + choices.corners[positions] * extents
+        lengths = choices.spans[positions] * extents
+        stored = torch.from_numpy(part.pixels[rows]).to(device).to(dtype)
+        flips = choices.flips[positions]
+        across = _resampling(starts[:, 0], lengths[:, 0], flips, size, stored)
+        down = _resampling(starts[:, 1], lengths[:, 1], np.zeros_like(flips), size, stored)
+        # Each product consumes the leading axis and appends its result: (y, x, c) -> (x, c, y) -> (c, y, x).
+        columns = stored.flatten(2).mT @ down.mT
+        planes = columns.view(len(rows), part.side, 3 * size).mT @ across.mT
+        planes = _jitter(
+            planes.view(len(rows), 3, size * size), planes.new_tensor(choices.factors[positions])
+        )
+        result[torch.from_numpy(positions)] = planes.mT.unflatten(1, (size, size))
+    return result
+
+
+def _resampling(
+    starts: np.ndarray, lengths: np.ndarray, flips: np.ndarray, size: int, stored: Tensor
+) -> Tensor:
+    """Matrices [B, size, side] that crop one axis and resize it with Pillow's antialiased bilinear filter."""
+    steps, pixels = lengths[:, None] / size, np.arange(stored.shape[1]) + 0.5
+    centres = starts[:, None] + steps * (np.arange(size) + 0.5)
+    centres[flips] = centres[flips, ::-1]
+    inside = abs(pixels - (starts + lengths / 2)[:, None]) < lengths[:, None] / 2 + 0.499
+    reach = steps.clip(min=1)
+    targets, sources = (
+        torch.tensor(places / reach, dtype=torch.float32, device=stored.device)
+        for places in (centres, np.where(inside, pixels, np.inf))
+    )
+    weights = (targets[:, :, None] - sources[:, None, :]).abs_().clamp_(max=1).sub_(1)
+    return weights.div_(weights.sum(dim=2, keepdim=True)).to(stored.dtype)
+
+
+def _jitter(planes: Tensor, factors: Tensor) -> Tensor:
+    """Pillow's three enhancers on [B, 3, pixels]: each moves the image away from a blander one, and clips."""
+    brightness, contrast, colour = factors.T[:, :, None, None]
+    luma = planes.new_tensor(LUMA).expand(len(planes), 1, 3)
+    planes.mul_(brightness).clamp_(max=255)
+    planes.lerp_(luma @ planes.mean(dim=2, keepdim=True), 1 - contrast).clamp_(0, 255)
+    return planes.lerp_(luma @ planes, 1 - colour).clamp_(0, 255)
+
+
+def _normalise(pixels: Tensor, dtype: torch.dtype) -> Tensor:
+    # The constants span a whole row of pixels: broadcasting over three channels would not vectorise.
+    exact = torch.promote_types(dtype, torch.float32)
+    mean, std = (torch.tensor(v * pixels.shape[2], dtype=exact, device=pixels.device) for v in (MEAN, STD))
+    rows = pixels.flatten(2).to(exact)
+    torch.addcmul(-mean / std, rows, 1 / (255 * std), out=rows)
+    return rows.to(dtype).view(pixels.shape).permute(0, 3, 1, 2)

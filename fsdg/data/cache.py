@@ -1,0 +1,120 @@
+"""Images decoded once, into files that are mapped into memory.
+
+A cache file is raw bytes: uint8 [images, side, side, 3], then one `RECORD` an image. Its name is a digest
+of all that it was made from, so a file that has the right name and length is the right one.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from PIL import Image
+
+from fsdg.data.decode import open_image
+from fsdg.errors import FsdgError
+from fsdg.files import digest, locked, replacing
+from fsdg.progress import progress
+
+FORMAT = 1
+# The original's digest and size, and the side of the centred square that it fills in the cache.
+RECORD = np.dtype([("digest", "<u8"), ("width", "<u4"), ("height", "<u4"), ("extent", "<u4")])
+IMAGES_IN_FLIGHT = 256
+
+Stored = tuple[bytes, tuple[int, int, int, int]]  # an image's pixels and its record
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One cache file."""
+
+    pixels: np.ndarray
+    records: np.ndarray
+
+    @property
+    def side(self) -> int:
+        return self.pixels.shape[1]
+
+
+def plain_side(image_size: int) -> int:
+    """The square that the test bed resizes to, before it crops the centre."""
+    return int(1.15 * image_size)
+
+
+def margin(side: int, inner: Any) -> Any:
+    """Where a centred square starts. Halves round to even, as in torchvision's centre crop."""
+    return np.rint((side - inner) / 2).astype(np.int64)
+
+
+def short_digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], "little")
+
+
+def cached(slot: str, recipe: Any, side: int, count: int, produce: Callable[[], Iterable[Stored]]) -> Part:
+    """The `count` images that `produce` yields. A `slot` keeps only the cache of its latest `recipe`."""
+    home = Path(os.environ.get("FSDG_CACHE") or platformdirs.user_cache_dir("fsdg")).expanduser()
+    folder = home / "images" / f"{slot}-{side}"
+    path = folder / f"{digest([FORMAT, recipe])}.u8"
+    pixel_bytes = count * side * side * 3
+    try:
+        with locked(folder):
+            if not path.exists() or path.stat().st_size != pixel_bytes + count * RECORD.itemsize:
+                for superseded in folder.glob("*.u8"):
+                    with suppress(PermissionError):  # Windows keeps a file that a process has mapped
+                        superseded.unlink()
+                _write(path, progress(produce(), desc=f"Caching {slot}", total=count, unit="image"), count)
+            return Part(
+                np.asarray(np.memmap(path, np.uint8, "r", shape=(count, side, side, 3))),
+                np.fromfile(path, RECORD, offset=pixel_bytes),
+            )
+    except OSError as error:
+        raise FsdgError(
+            f"Cannot keep {pixel_bytes / 1e6:,.0f} MB of decoded images in {home} ({error}). "
+            "Make room there, or set FSDG_CACHE to another folder."
+        ) from error
+
+
+def _write(path: Path, images: Iterable[Stored], count: int) -> None:
+    # Plain writes: through a memory map, a full disk would kill the process instead of raising.
+    records = np.empty(count, RECORD)
+    with replacing(path) as partial, partial.open("wb") as file:
+        for row, (pixels, record) in zip(range(count), images, strict=True):
+            file.write(pixels)
+            records[row] = record
+        file.write(records.tobytes())
+
+
+def cached_files(slot: str, files: Sequence[str], side: int) -> Part:
+    try:
+        stamps = np.array([(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, files)])
+    except OSError as error:
+        raise FsdgError(
+            f"Cannot find the image {error.filename} ({error.strerror}). Restore it from the original."
+        ) from error
+    recipe = short_digest(os.fsencode("\0".join(files)) + stamps.tobytes())
+    return cached(slot, recipe, side, len(files), lambda: _decode_all(files, side))
+
+
+def _decode_all(files: Sequence[str], side: int) -> Iterator[Stored]:
+    # Threads suffice, since Pillow and hashlib release the interpreter's lock.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for start in range(0, len(files), IMAGES_IN_FLIGHT):
+            yield from pool.map(lambda file: _decode(file, side), files[start : start + IMAGES_IN_FLIGHT])
+
+
+def _decode(file: str, side: int) -> Stored:
+    image = open_image(file)
+    if image.width == image.height and plain_side(image.width) == side:  # the centre crop returns it as it is
+        extent, square = image.width, Image.new("RGB", (side, side))
+        square.paste(image, (int(margin(side, extent)),) * 2)
+    else:
+        extent, square = side, image.resize((side, side), Image.Resampling.BILINEAR)
+    identity = short_digest(str(image.size).encode() + image.tobytes())
+    width, height = image.info["original_size"]
+    return square.tobytes(), (identity, width, height, extent)
