@@ -19,9 +19,10 @@ PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 class Hardware:
     device: torch.device
     precision: str
+    tuned: bool = False  # on CUDA, whether to keep the images on the device and replay steps as graphs
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
+    def choose(cls, device: str = "auto", precision: str = "auto", cuda_tuning: bool = False) -> "Hardware":
         """The accelerator if there is one; bfloat16 on a CPU that has instructions for it."""
         accelerator = torch.accelerator.current_accelerator(check_available=True)
         present = ["cpu", *([accelerator.type] if accelerator else [])]
@@ -37,7 +38,7 @@ class Hardware:
             precision = "bfloat16" if native else "float32"
         if precision not in PRECISIONS:
             raise unknown("precision", precision, ["auto", *PRECISIONS])
-        return cls(torch.device(device), precision)
+        return cls(torch.device(device), precision, cuda_tuning and device.startswith("cuda"))
 
     @property
     def dtype(self) -> torch.dtype:
@@ -58,6 +59,11 @@ class Hardware:
         on_gpu = self.device.type == "cuda"
         name = torch.cuda.get_device_name(self.device) if on_gpu else torch.cpu.get_capabilities()["cpu_name"]
         return {"device": self.device.type, "name": name, "threads": torch.get_num_threads()}
+
+
+def to_device(values: Any, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:
+    """An array or a tensor on `device`, without waiting for the work that CUDA has queued."""
+    return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=device.type == "cuda")
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 They work in log space and at least float32, so they stay finite when a probability reaches 0 or 1.
 """
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -23,7 +25,7 @@ def reweighted_cross_entropy(
     with full_precision(logits, prompter_logits.detach()) as [logits, prompter_logits]:
         learner = -F.cross_entropy(logits, labels, reduction="none")
         prompter = -F.cross_entropy(prompter_logits, labels, reduction="none")
-        weights = logits.new_tensor([lam, 1 - lam]).log()
+        weights = [math.log(share) if share else -math.inf for share in (lam, 1 - lam)]
         mixed = torch.logaddexp(weights[0] + learner, weights[1] + prompter)
         return -torch.where(prompter_logits.argmax(-1) == labels, mixed, learner).mean()
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from fsdg.data import ImageSet
 from fsdg.data.augment import batch
 from fsdg.errors import FsdgError, unknown
-from fsdg.hardware import Hardware, keep_freed_memory
+from fsdg.hardware import Hardware, keep_freed_memory, to_device
 from fsdg.models import Method, linear_head, nearest_centroid, propagate_labels
 from fsdg.progress import progress
 from fsdg.samplers import Episodes
@@ -59,7 +59,7 @@ def count_correct(
             part = episodes[start : start + size]
             with hardware.autocast():
                 scores = predict(part)
-            hits = scores.argmax(-1) == torch.from_numpy(part.query_labels).to(scores.device)
+            hits = scores.argmax(-1) == to_device(part.query_labels, scores.device)
             correct.append(torch.where(scores.isnan().any(), -1, hits.sum(1)))
             bar.update(len(part))
     counts = torch.cat(correct).cpu().numpy()
@@ -78,8 +78,7 @@ def score_features(
 
     def predict(part: Episodes) -> Tensor:
         support, labels, queries = (
-            torch.from_numpy(array).to(features.device)
-            for array in (part.support, part.support_labels, part.queries)
+            to_device(array, features.device) for array in (part.support, part.support_labels, part.queries)
         )
         return scorer(features[support], labels, features[queries], part.ways)
 
@@ -99,7 +98,7 @@ def evaluate(
 
         def predict(part: Episodes) -> Tensor:
             pixels = batch(images, part.rows.ravel(), hardware.device, hardware.dtype)
-            labels = torch.from_numpy(part.support_labels).to(hardware.device)
+            labels = to_device(part.support_labels, hardware.device)
             return model(pixels.unflatten(0, part.rows.shape), labels, part.ways)
 
         model.eval()

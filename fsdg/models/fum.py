@@ -70,6 +70,7 @@ class ForgetUpdateStack(nn.Module):
 class SequenceMethod(Method):
     """The frame around a reader of channel vector sequences: class means, pairs and the prediction layer."""
 
+    static_step = True
     pairs_at_once = 400
     reader: nn.Module
 

@@ -20,6 +20,7 @@ class Method(nn.Module):
         False  # whether an image's features depend on its episode, so `forward` must see the images
     )
     reads_query_labels = False  # a published leak: whether it must get its queries in order of true class
+    static_step = False  # whether its training step never consults the host, so a CUDA graph can replay it
     pairs_at_once = 15_000  # query-class pairs in one call at test time: bounds the memory
     validation_head = "own"  # a cheaper head may draw the curve of a method that keeps its last weights
 

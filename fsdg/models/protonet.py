@@ -11,5 +11,7 @@ def nearest_centroid(support: Tensor, labels: Tensor, queries: Tensor, ways: int
 
 
 class ProtoNet(Method):
+    static_step = True
+
     def head(self, support: Tensor, labels: Tensor, queries: Tensor, ways: int) -> Tensor:
         return nearest_centroid(support, labels, queries, ways)

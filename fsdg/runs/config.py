@@ -55,6 +55,13 @@ class RunConfig:
             "pretrain": self.pretrain and self.pretrain.describe(),
         }
 
+    @classmethod
+    def described_by(cls, description: Mapping[str, Any]) -> "RunConfig":
+        """The inverse of `describe`, for a built-in method."""
+        plain = {field.name: description[field.name] for field in fields(cls)}
+        pretrain = plain["pretrain"] and cls.described_by(plain["pretrain"])
+        return cls(**plain | {"source": tuple(plain["source"]), "pretrain": pretrain})
+
 
 @dataclass(frozen=True)
 class Test:

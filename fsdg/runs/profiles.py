@@ -36,6 +36,7 @@ class Profile:
     test_seed: int = 0
     device: str = "auto"
     precision: str = "auto"
+    cuda_tuning: bool = False
 
     def override(self, **settings: Any) -> "Profile":
         """With `settings` in place of its own. None keeps a field as it is."""

@@ -11,6 +11,8 @@ from fsdg.evaluation.statistics import Estimate
 from fsdg.files import locked, replacing, write_json
 from fsdg.runs.store import FORMAT, read_record
 
+_LEDGER = ".scores.json"
+
 
 def episode_accuracies(score: dict[str, Any]) -> np.ndarray:
     return 100 * np.array(score["correct"]) / (score["test"]["ways"] * score["test"]["queries"])
@@ -58,14 +60,19 @@ def write_scores(path: Path, rows: Iterable[dict[str, Any]]) -> None:
         writer.writerows({name: as_text(value) for name, value in row.items()} for row in rows)
 
 
+def listed_scores(folder: Path) -> dict[str, dict[str, Any]]:
+    """The rows of the folder's scores.csv, by score."""
+    return (read_record(folder / _LEDGER) or {"rows": {}})["rows"]
+
+
 def add_score(folder: Path, row: dict[str, Any]) -> None:
     """Put `row` in the folder's scores.csv, in place of an earlier line for the same score.
 
     The file is written from a JSON twin and never read, so saving it from a spreadsheet does no harm.
     """
-    ledger = folder / ".scores.json"
+    ledger = folder / _LEDGER
     with locked(ledger):
-        rows = (read_record(ledger) or {"rows": {}})["rows"]
+        rows = listed_scores(folder)
         if rows.get(row["score"]) != row or not (folder / "scores.csv").exists():
             rows[row["score"]] = row
             write_scores(folder / "scores.csv", rows.values())

@@ -62,7 +62,11 @@ class RunFolder:
         return self.path / "scores" / f"{name}.json"
 
     def scores(self) -> Iterator[dict[str, Any]]:
-        return filter(None, map(read_record, sorted(self.path.glob("scores/[!.]*.json"))))
+        """Its scores, without any that were made with weights that a forced run has since replaced."""
+        run = read_record(self.record)
+        for score in map(read_record, sorted(self.path.glob("scores/[!.]*.json"))):
+            if run and score and score["weights"] == run["weights"]:
+                yield score
 
 
 def stored_runs(results: Path) -> Iterator[tuple[RunFolder, dict[str, Any]]]:

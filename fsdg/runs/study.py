@@ -48,7 +48,7 @@ class Study:
         self.data_root = Path(data_root).expanduser().resolve() if data_root else None
         self.results = results_folder(results)
         self.output = self.results / profile
-        self.hardware = Hardware.choose(self.profile.device, self.profile.precision)
+        self.hardware = Hardware.choose(self.profile.device, self.profile.precision, self.profile.cuda_tuning)
         self._fresh_since = time.time() if force is True else float(force)
         self._loaded: dict[tuple[Any, ...], ImageSet] | None = None
 
@@ -146,7 +146,7 @@ class Study:
         return images, sampler.draw(range(test.episodes))
 
     def _hardware(self, config: RunConfig, precision: str | None = None) -> Hardware:
-        return Hardware.choose(self.profile.device, precision or config.precision)
+        return Hardware.choose(self.profile.device, precision or config.precision, self.profile.cuda_tuning)
 
     def _sources(self, config: RunConfig) -> list[ImageSet]:
         """Each source's base classes, and last the first source's validation classes."""

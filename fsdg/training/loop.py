@@ -16,6 +16,7 @@ from fsdg.files import replacing
 from fsdg.hardware import keep_freed_memory
 from fsdg.progress import progress
 from fsdg.samplers import generator
+from fsdg.training.cuda_graph import stepper
 from fsdg.training.scheme import Scheme
 
 PATIENCE = 7  # validations with no gain before the rate falls
@@ -39,6 +40,7 @@ def train(scheme: Scheme, validate: Callable[[], float], checkpoint: Path, label
     """
     config, model = scheme.config, scheme.model
     history = _resume(scheme, checkpoint)
+    take_step = stepper(scheme)
     bar = progress(desc=label, total=config.steps, initial=history.step, unit="step")
     with bar, keep_freed_memory(), scheme.hardware.private_randomness():
         while history.step < config.steps:
@@ -48,7 +50,7 @@ def train(scheme: Scheme, validate: Callable[[], float], checkpoint: Path, label
             model.train()
             losses = []
             for step in range(history.step, min(history.step + config.epoch, config.steps)):
-                losses.append(scheme.step(step))
+                losses.append(take_step(step))
                 bar.update()
             history.step += len(losses)
             loss = torch.stack(losses).mean().item()

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fsdg.data import ImageSet
 from fsdg.data.augment import batch
-from fsdg.hardware import Hardware
+from fsdg.hardware import Hardware, to_device
 from fsdg.models import Method
 from fsdg.samplers import generator
 
@@ -68,6 +68,4 @@ class Scheme:
         return images.unflatten(0, rows.shape)
 
     def tensor(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(values).to(
-            self.hardware.device, non_blocking=self.hardware.device.type == "cuda"
-        )
+        return to_device(values, self.hardware.device)

@@ -1,0 +1,35 @@
+name: fsdg
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - pytorch>=2.11
+  - torchvision>=0.26
+  - filelock>=3.15
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - jinja2>=3.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - numpy>=2.0
+  - pandas>=2.2
+  - papermill>=2.6
+  - pillow>=11.0
+  - platformdirs>=4.2
+  - pooch>=1.8
+  - safetensors>=0.4
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - seaborn-base>=0.13
+  - tabulate>=0.9
+  - tqdm>=4.66
+  - hypothesis
+  - mypy
+  - nbval
+  - pytest
+  - pytest-xdist
+  - ruff
+  - pip
+  - pip:
+      - --editable .  # this also brings pillow-heif

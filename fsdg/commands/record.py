@@ -1,0 +1,18 @@
+"""Add a profile's scores and their runs to the study's recorded results."""
+
+import argparse
+
+from fsdg import paths
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", required=True, metavar="P", help="laptop or paper")
+    parser.add_argument("--results", metavar="DIR", help="where the runs are")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from fsdg.runs.recording import record_scores
+
+    count = record_scores(paths.results_folder(arguments.results), arguments.profile, paths.RECORDED)
+    print(f"{count} scores are in {paths.RECORDED / 'scores.csv'}")
+    return 0

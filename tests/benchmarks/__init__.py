@@ -1,0 +1,1 @@
+"""`make bench`. docs/speed.md explains the method."""
