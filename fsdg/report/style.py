@@ -40,7 +40,6 @@ _OTHER_SPELLINGS = {
     "domain-switch[prompter=True]": "domain-switch+prompter",
     "domain-switch[teacher=True]": "domain-switch+teacher",
 }
-# A shade is the share of white in the method's hue, or of black when it is negative.
 _FORMS = {"FT": (0.45, "o"), "LFT": (-0.35, "s"), "ATA": (-0.65, "X"), "LP": (0.4, "*")}
 _SHADES = (0.55, -0.2, 0.3, -0.4, 0.42, 0.15)
 _MARKERS = "v^<>DPXph*d"
@@ -80,6 +79,11 @@ def marker(method: str) -> str:
     return _look(method)[1]
 
 
+def literal(text: str) -> str:
+    """A user's text as a label: matplotlib would read what lies between two dollar signs as mathematics."""
+    return text.replace("$", r"\$")
+
+
 def _look(method: str) -> tuple[str, str]:
     name = method.replace(" ", "")
     name = _OTHER_SPELLINGS.get(name, name)
@@ -87,13 +91,14 @@ def _look(method: str) -> tuple[str, str]:
         return _METHODS[name]
     base, _, form = name.rpartition("+")
     if base and form in _FORMS:
-        return _shaded(colour(base), _FORMS[form][0]), _FORMS[form][1]
+        return shaded(colour(base), _FORMS[form][0]), _FORMS[form][1]
     number = zlib.crc32(name.encode())  # unlike hash(), the same in every process
     family = "FUM(2,2)" if name.startswith("FUM") else re.split(r"[\[(]", name)[0]
     hue = _METHODS[family][0] if family in _METHODS else PALETTE[number % len(PALETTE)]
-    return _shaded(hue, _SHADES[number // 8 % len(_SHADES)]), _MARKERS[number % len(_MARKERS)]
+    return shaded(hue, _SHADES[number // 8 % len(_SHADES)]), _MARKERS[number % len(_MARKERS)]
 
 
-def _shaded(hue: str, shade: float) -> str:
+def shaded(hue: str, shade: float) -> str:
+    """`hue` with a share `shade` of white in it, or of black when that is negative."""
     red, green, blue = ((1 - abs(shade)) * part + max(shade, 0) for part in to_rgb(hue))
     return to_hex((red, green, blue))
