@@ -10,7 +10,10 @@ from tests.reference import losses
 
 
 class Trainer:
-    """`encoder` gives `width` features an image; `domains` is M, the number of switchable domains."""
+    """`encoder` gives `width` features an image; `domains` is M, the number of switchable domains.
+
+    `owners`, the domain of each class, gives each domain its own head.
+    """
 
     def __init__(
         self,
@@ -26,6 +29,7 @@ class Trainer:
         divergence="binary",
         teacher_rounds=1,
         batch_statistics=False,
+        owners=None,
         learning_rate=1e-3,
     ):
         self.model = nn.Sequential(encoder, nn.Flatten(), nn.Linear(width, classes))
@@ -33,6 +37,7 @@ class Trainer:
         self.domains, self.lam, self.alpha, self.temperature = domains, lam, alpha, temperature
         self.use_prompter, self.use_teacher, self.divergence = prompter, teacher, divergence
         self.teacher_rounds, self.batch_statistics = teacher_rounds, batch_statistics
+        self.owners = owners
         self.helper = copy.deepcopy(self.model)
         self.snapshots = []  # the model after each of the latest steps, oldest first
 
@@ -57,26 +62,38 @@ class Trainer:
         self.helper.train(self.batch_statistics)
         return self.helper(images)[half:] if self.batch_statistics else self.helper(images[half:])
 
+    def mean(self, loss, labels, *logits):
+        """`loss(*logits, labels)`. With a head a domain, each image meets its own domain's classes alone."""
+        if self.owners is None:
+            return loss(*logits, labels)
+        values = []
+        for i, label in enumerate(labels):
+            own = self.owners == self.owners[label]
+            values.append(loss(*(each[i, own][None] for each in logits), own[:label].sum()[None]))
+        return torch.stack(values).mean()
+
+    def reweighted(self, logits, prompts, labels):
+        return losses.reweighted_cross_entropy(logits, prompts, labels, self.lam)
+
+    def distance(self, logits, lessons, labels):
+        if self.divergence == "binary":
+            return losses.binary_kl(logits, lessons, labels, self.temperature)
+        return losses.full_kl(logits, lessons, self.temperature)
+
     def loss(self, images, labels):
         half = len(images) // 2
         logits = self.model.train()(images)
-        basic = F.cross_entropy(logits[:half], labels[:half])  # Eq. 1
+        basic = self.mean(F.cross_entropy, labels[:half], logits[:half])  # Eq. 1
         logits, labels = logits[half:], labels[half:]
         first_round = len(self.snapshots) < self.domains
 
         if self.use_prompter and not first_round:
-            prompts = self.helper_logits(self.prompter(), images)
-            fit = losses.reweighted_cross_entropy(logits, prompts, labels, self.lam)
+            fit = self.mean(self.reweighted, labels, logits, self.helper_logits(self.prompter(), images))
         else:
-            fit = F.cross_entropy(logits, labels)
+            fit = self.mean(F.cross_entropy, labels, logits)
         if not self.use_teacher or first_round:
             return basic + fit
-
-        lessons = self.helper_logits(self.teacher(), images)
-        if self.divergence == "binary":
-            memory = losses.binary_kl(logits, lessons, labels, self.temperature)
-        else:
-            memory = losses.full_kl(logits, lessons, self.temperature)
+        memory = self.mean(self.distance, labels, logits, self.helper_logits(self.teacher(), images))
         return basic + self.alpha * fit + (1 - self.alpha) * memory  # Eq. 7
 
     def step(self, images, labels):

@@ -40,16 +40,24 @@ class ForgetUpdateBlock(nn.Module):
 
 
 class FUM(nn.Module):
-    """`channels` and `features` are the paper's c and d. `dilation` fixes every block's (Table 15)."""
+    """The options are the ablations of Tables 10, 12 and 15. The maps are `channels` × `area`."""
 
     def __init__(
-        self, filter_sizes=(2, 2), forget=True, update=True, dilation=None, channels=64, features=25
+        self,
+        filter_sizes=(2, 2),
+        forget=True,
+        update=True,
+        dimension=None,
+        dilation=None,
+        channels=64,
+        area=25,
     ):
         super().__init__()
         self.encoder = conv4()
-        width, blocks = 2 * features, []
+        self.mapping = nn.Identity() if dimension is None else nn.Linear(area, dimension)
+        width, blocks = 2 * (dimension or area), []
         for filter_size in filter_sizes:
-            for i in range(math.ceil(math.log(channels, KERNEL))):  # Algorithm 1
+            for i in range(math.ceil(math.log2(channels))):  # Algorithm 1
                 blocks.append(ForgetUpdateBlock(width, filter_size, dilation or KERNEL**i, forget, update))
                 width += filter_size if update else 0
         self.blocks = nn.Sequential(*blocks)
@@ -60,8 +68,8 @@ class FUM(nn.Module):
     def head(self, support, queries):
         """support [N, K, c, h, w], queries [Q, c, h, w] -> logits [Q, N]."""
         ways, count = len(support), len(queries)
-        classes = support.mean(dim=1).flatten(2)  # Eq. 5: [N, c, d]
-        queries = queries.flatten(2)
+        classes = self.mapping(support.mean(dim=1).flatten(2))  # Eq. 5: [N, c, d]
+        queries = self.mapping(queries.flatten(2))
         pairs = torch.cat(  # Eq. 6: [Q, N, c, 2d]
             [classes[None].expand(count, -1, -1, -1), queries[:, None].expand(-1, ways, -1, -1)], dim=3
         )

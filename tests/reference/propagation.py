@@ -23,6 +23,6 @@ def propagate(queries, probabilities, neighbours=10, keep=0.2, alpha=0.5):
 
     seeds = np.zeros((count, ways))
     for way in range(ways):
-        for i in np.argsort(-probabilities[:, way])[: max(1, int(keep * count))]:
+        for i in np.argsort(-probabilities[:, way])[: max(1, round(keep * count))]:
             seeds[i, way] = probabilities[i, way]
     return np.linalg.inv(np.eye(count) - alpha * normalised) @ seeds
