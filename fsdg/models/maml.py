@@ -8,9 +8,18 @@ import torch
 from torch import Tensor, nn
 
 from fsdg.errors import FsdgError
+from fsdg.hardware import full_precision
 from fsdg.models import adapting
 from fsdg.models.method import Method
 from fsdg.models.ways import require_ways
+
+
+class Logits(nn.Linear):
+    """In float32: bfloat16 would round away the lead of one class, which a few small steps give it."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        with full_precision(features) as [features]:
+            return super().forward(features)
 
 
 class MAML(Method):
@@ -31,7 +40,7 @@ class MAML(Method):
         super().__init__(backbone)
         if inner_steps < 1 or not inner_rate > 0:
             raise FsdgError("MAML needs `inner_steps` of 1 or more, and an `inner_rate` above 0.")
-        self.classifier = nn.Linear(self.encoder.width(image_size), ways)
+        self.classifier = Logits(self.encoder.width(image_size), ways)
         nn.init.zeros_(self.classifier.bias)
         self.first_order, self.transductive = first_order, query_statistics
         self.inner_steps, self.inner_rate = inner_steps, inner_rate

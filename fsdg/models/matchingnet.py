@@ -55,7 +55,7 @@ class MatchingNet(Method):
             return (attention @ F.one_hot(labels, ways).to(attention) + 1e-6).log()
 
     def attend(self, queries: Tensor, memory: Tensor) -> Tensor:
-        """Each query reads the support set S times, through an LSTM whose input is itself and what it read."""
+        """Each query reads the support set S times, through an LSTM that is fed itself and what it read."""
         own_weight, read_weight = self.reader.weight_ih.chunk(2, dim=1)
         drive = F.linear(queries, own_weight, self.reader.bias_ih + self.reader.bias_hh)
         # What is read is a mixture of S vectors, so their products with the weights are mixed instead.
