@@ -40,7 +40,8 @@ class ForgetUpdateBlock(nn.Module):
         self.conv = CausalConv(inputs, inputs * forget + 2 * added)
 
     def forward(self, sequence: Tensor, lag: int, halve: bool = False) -> Tensor:
-        weight, bias = self.conv.weight, self.conv.bias
+        weight = self.conv.weight
+        bias: Tensor = self.conv.bias
         if self.always_kept:  # a forget gate that is held open
             weight = F.pad(weight, (0, 0, 0, 0, self.always_kept, 0))
             bias = F.pad(bias, (self.always_kept, 0), value=100.0)

@@ -59,8 +59,9 @@ class RunConfig:
     def described_by(cls, description: Mapping[str, Any]) -> "RunConfig":
         """The inverse of `describe`, for a built-in method."""
         plain = {field.name: description[field.name] for field in fields(cls)}
-        pretrain = plain["pretrain"] and cls.described_by(plain["pretrain"])
-        return cls(**plain | {"source": tuple(plain["source"]), "pretrain": pretrain})
+        plain["source"] = tuple(plain["source"])
+        plain["pretrain"] = plain["pretrain"] and cls.described_by(plain["pretrain"])
+        return cls(**plain)
 
 
 @dataclass(frozen=True)
