@@ -47,7 +47,7 @@ def draw(images: ImageSet, indices: np.ndarray, rng: np.random.Generator) -> Dra
     aspects = (records["width"] / records["height"])[:, None]
     least = np.array(images.least_crops)[images.part_of[indices], None]
     areas = rng.uniform(least, 1, (count, CROP_TRIES))
-    ratios = np.exp(rng.uniform(*np.log(RATIOS), (count, CROP_TRIES)))
+    ratios = np.exp(rng.uniform(np.log(RATIOS[0]), np.log(RATIOS[1]), (count, CROP_TRIES)))
     tries = np.sqrt(np.stack([areas * ratios / aspects, areas / ratios * aspects], axis=-1))
     fits = (tries <= 1).all(axis=-1)
     found = fits.any(axis=1, keepdims=True)
@@ -63,7 +63,7 @@ def augmented(
 ) -> Tensor:
     """Levels from 0 to 255 [B, size, size, 3] after the crop, the flip and the jitter in `choices`."""
     size = images.image_size
-    result = torch.empty(len(indices), size, size, 3, device=device, dtype=dtype)
+    groups, order = [], []
     for part, positions, rows in images.by_part(indices):
         extents = part.records["extent"][rows, None].astype(np.int64)
         starts = margin(part.side, extents) + choices.corners[positions] * extents
@@ -73,30 +73,33 @@ def augmented(
         across = _resampling(starts[:, 0], lengths[:, 0], flips, size, stored)
         down = _resampling(starts[:, 1], lengths[:, 1], np.zeros_like(flips), size, stored)
         # Each product consumes the leading axis and appends its result: (y, x, c) -> (x, c, y) -> (c, y, x).
-        columns = stored.flatten(2).mT @ down.mT
-        planes = columns.view(len(rows), part.side, 3 * size).mT @ across.mT
+        columns = stored.flatten(2).mT @ down
+        planes = columns.view(len(rows), part.side, 3 * size).mT @ across
         planes = _jitter(
             planes.view(len(rows), 3, size * size), planes.new_tensor(choices.factors[positions])
         )
-        result[torch.from_numpy(positions)] = planes.mT.unflatten(1, (size, size))
-    return result
+        order.append(positions)
+        groups.append(planes.mT.contiguous().unflatten(1, (size, size)))
+    return groups[0] if len(groups) == 1 else torch.cat(groups)[np.argsort(np.concatenate(order))]
 
 
 def _resampling(
     starts: np.ndarray, lengths: np.ndarray, flips: np.ndarray, size: int, stored: Tensor
 ) -> Tensor:
-    """Matrices [B, size, side] that crop one axis and resize it with Pillow's antialiased bilinear filter."""
+    """Matrices [B, side, size] that crop one axis and resize it with Pillow's antialiased bilinear filter."""
     steps, pixels = lengths[:, None] / size, np.arange(stored.shape[1]) + 0.5
     centres = starts[:, None] + steps * (np.arange(size) + 0.5)
     centres[flips] = centres[flips, ::-1]
+    # Only the pixels that the crop touches may contribute.
     inside = abs(pixels - (starts + lengths / 2)[:, None]) < lengths[:, None] / 2 + 0.499
     reach = steps.clip(min=1)
     targets, sources = (
         torch.tensor(places / reach, dtype=torch.float32, device=stored.device)
         for places in (centres, np.where(inside, pixels, np.inf))
     )
-    weights = (targets[:, :, None] - sources[:, None, :]).abs_().clamp_(max=1).sub_(1)
-    return weights.div_(weights.sum(dim=2, keepdim=True)).to(stored.dtype)
+    # The triangle filter, upside down: dividing by the sum turns it back.
+    weights = (sources[:, :, None] - targets[:, None, :]).abs_().clamp_(max=1).sub_(1)
+    return weights.div_(weights.sum(dim=1, keepdim=True)).to(stored.dtype)
 
 
 def _jitter(planes: Tensor, factors: Tensor) -> Tensor:
@@ -104,8 +107,10 @@ def _jitter(planes: Tensor, factors: Tensor) -> Tensor:
     brightness, contrast, colour = factors.T[:, :, None, None]
     luma = planes.new_tensor(LUMA).expand(len(planes), 1, 3)
     planes.mul_(brightness).clamp_(max=255)
-    planes.lerp_(luma @ planes.mean(dim=2, keepdim=True), 1 - contrast).clamp_(0, 255)
-    return planes.lerp_(luma @ planes, 1 - colour).clamp_(0, 255)
+    mean_grey = luma @ planes.mean(dim=2, keepdim=True)
+    planes.mul_(contrast).add_((1 - contrast) * mean_grey).clamp_(0, 255)
+    faded = ((1 - colour) * luma) @ planes
+    return planes.mul_(colour).add_(faded).clamp_(0, 255)
 
 
 def _normalise(pixels: Tensor, dtype: torch.dtype) -> Tensor:
