@@ -15,7 +15,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - papermill>=2.6
-  - pillow>=11.0
+  - pillow>=11.3
   - platformdirs>=4.2
   - pooch>=1.8
   - safetensors>=0.4

@@ -122,6 +122,8 @@ class DomainSampler:
             raise unknown("schedule", schedule, ("single", "mix", "switch"))
         if schedule != "single" and len(domains) < 2:
             raise FsdgError(f"Domain-{schedule} training needs a basic source and at least one more domain.")
+        if min(classes, each) < 1:
+            raise FsdgError("`batch_classes` and `batch_images` must be 1 or more.")
         self.members, start = [], 0
         for domain in domains:
             need = f"A batch of {classes} classes × {each} images"

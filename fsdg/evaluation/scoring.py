@@ -16,6 +16,7 @@ from fsdg.progress import progress
 from fsdg.samplers import Episodes
 
 Head = Callable[[Tensor, Tensor, Tensor, int], Tensor]
+REVISION = 1  # raise it when scoring or a borrowed head changes, so that stored scores are not reused
 HEADS = ("own", "centroid", "linear", "propagation")
 _PIXELS_AT_ONCE = 128 * 84 * 84
 

@@ -11,6 +11,7 @@ from fsdg.data import ImageSet
 from fsdg.errors import FsdgError, unknown
 from fsdg.hardware import Hardware
 from fsdg.models import Method
+from fsdg.models.backbones import Backbone
 from fsdg.runs.config import RunConfig
 from fsdg.runs.profiles import SETTINGS
 from fsdg.training.scheme import Scheme
@@ -37,6 +38,8 @@ def _defaults(cls: type) -> dict[str, Any]:
 def settle(config: RunConfig, hardware: Hardware) -> RunConfig:
     """Check the options and drop those at their defaults, so that equal runs have equal names."""
     model, scheme = _classes(config)
+    if not issubclass(model, Method):
+        raise FsdgError(f"{config.label} must be a subclass of fsdg.models.Method.")
     known = {
         name: value
         for name, value in (_defaults(model) | _defaults(scheme)).items()
@@ -68,7 +71,10 @@ def build_model(config: RunConfig, classes: int, hardware: Hardware) -> Method:
     asked = {name: offered[name] for name in _FROM_THE_RUN if name in inspect.signature(model).parameters}
     with hardware.private_randomness():
         torch.manual_seed(config.seed)
-        return model(**asked, **_options(config, model)).to(hardware.device)
+        built = model(**asked, **_options(config, model))
+    if isinstance(built.encoder, Backbone):
+        built.encoder.side(config.image_size)  # refuses images that are too small
+    return built.to(hardware.device)
 
 
 def build_scheme(config: RunConfig, domains: list[ImageSet], hardware: Hardware) -> Scheme:

@@ -1,15 +1,23 @@
 """From a profile and a method's name to the run and the test that they mean."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 from fsdg.data import test_split
-from fsdg.errors import FsdgError
+from fsdg.data.catalog import CATALOG
+from fsdg.errors import FsdgError, unknown
 from fsdg.runs.config import RunConfig, Test
 from fsdg.runs.methods import DOMAIN_SWITCH, MethodEntry, describe_method
-from fsdg.runs.profiles import SETTINGS, Profile
+from fsdg.runs.profiles import SETTINGS, Profile, plain
 
 _DSL_BATCH = 128
+_OF_A_TEST = ("target", "ways", "shots", "test_queries", "episodes", "test_seed", "precision")
+
+
+def files_of(name: str) -> str:
+    """Equal for two names of the same data set, such as `dogs` and `dogs-120`, or `a/b` and `a/b/`."""
+    return CATALOG[name].folder if name in CATALOG else str(Path(name).expanduser().resolve())
 
 
 def plan_run(
@@ -25,8 +33,8 @@ def plan_run(
     `pretrain` names the method that gives the first encoder, from the source alone. `multi_domain` adds
     the profile's domains to the sources of a method that would train on one.
     """
-    options = {name: settings.pop(name) for name in sorted(settings) if name not in SETTINGS}
-    profile = profile.override(**settings)
+    options = {name: plain(settings.pop(name)) for name in sorted(settings) if name not in SETTINGS}
+    pretraining_rate, profile = profile.learning_rate, profile.override(**settings)
     if isinstance(method, str):
         method = "FUM(2,2)" if method == "FUM" else method.replace(" ", "")
     entry = describe_method(method, profile.protocol)
@@ -38,18 +46,22 @@ def plan_run(
     if pretrain and profile.steps is not None:  # the two stages share one budget
         profile = profile.override(steps=-(-profile.steps // 2))
     others = profile.domains if entry.multi_domain or multi_domain else ()
-    steps, epoch = _schedule(profile, entry, {**entry.presets, **options}.get("tasks", 1))
+    left_out = (files_of(profile.target), files_of(profile.source))
+    tasks = {**entry.presets, **options}.get("tasks", 1)
+    if type(tasks) is not int or tasks < 1:
+        raise FsdgError(f"`tasks` must be a whole number, 1 or more, not {tasks!r}.")
+    steps, epoch = _schedule(profile, entry, tasks)
     episodic = entry.batch is None
     return RunConfig(
         method=method,
         options=options,
         protocol=profile.protocol,
         backbone=profile.backbone,
-        source=(profile.source, *(name for name in others if name not in (profile.target, profile.source))),
+        source=(profile.source, *(name for name in others if files_of(name) not in left_out)),
         image_size=profile.image_size,
         augment=profile.augment,
         # Without episodes, these shape only the validation curve. One run then serves every test.
-        ways=profile.ways if episodic else 5,
+        ways=profile.ways if episodic else min(5, profile.ways),
         shots=profile.shots if episodic else 1,
         queries=profile.queries,
         steps=steps,
@@ -59,7 +71,7 @@ def plan_run(
         plateau=profile.plateau,
         seed=profile.seed,
         precision=profile.precision,
-        pretrain=plan_run(profile, pretrain) if pretrain else None,
+        pretrain=plan_run(profile, pretrain, learning_rate=pretraining_rate) if pretrain else None,
     )
 
 
@@ -83,6 +95,12 @@ def plan_test(
     profile: Profile, config: RunConfig, *, split: str | None = None, head: str = "own", **settings: Any
 ) -> Test:
     """A data set that gives training classes, here or in DSL's other runs, is tested on its novel ones."""
+    for name in settings.keys() - _OF_A_TEST:
+        raise unknown("setting of a test", name, [*_OF_A_TEST, "split", "head"])
+    if settings.get("target") is None and profile.target in config.source[1:]:
+        raise FsdgError(
+            f"This run trained on {profile.target!r}, the profile's target. Name the target to score."
+        )
     profile = profile.override(**({"shots": config.shots} if config.entry.batch is None else {}) | settings)
     target = profile.target
     split = split or ("novel" if target in (*config.source, *profile.domains) else test_split(target))

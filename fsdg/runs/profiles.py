@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,9 @@ class Profile:
         """With `settings` in place of its own. None keeps a field as it is."""
         for name in settings.keys() - SETTINGS.keys():
             raise unknown("setting", name, SETTINGS)
-        changes = {name: _checked(name, value) for name, value in settings.items() if value is not None}
+        changes = {
+            name: _checked(name, plain(value)) for name, value in settings.items() if value is not None
+        }
         if "stand_ins" in changes:
             changes["stand_ins"] = {**self.stand_ins, **changes["stand_ins"]}
         return replace(self, **changes)
@@ -85,7 +86,7 @@ _LAPTOP_DSL = {
     "image_size": 84,
 }
 PROFILES: dict[str, dict[str, dict[str, Any]]] = {
-    "smoke": {"fum": _SMOKE, "dsl": _DSL | _SMOKE | {"domains": _GLYPH_DOMAINS}},
+    "smoke": {"fum": _SMOKE, "dsl": _DSL | _SMOKE | {"domains": _GLYPH_DOMAINS, "backbone": "conv4"}},
     "demo": {
         "fum": _DEMO | {"steps": 1200},
         # Glyphs are not the same when flipped or cropped, and Conv-4 learns them in a minute.
@@ -107,6 +108,11 @@ def get_profile(name: str, protocol: str = "fum") -> Profile:
     if protocol not in PROFILES[name]:
         raise unknown("protocol", protocol, PROFILES[name])
     return Profile(name, **PROFILES[name][protocol])
+
+
+def plain(value: Any) -> Any:
+    """A NumPy number as Python's own, so that a sweep over `np.linspace` works."""
+    return value.item() if getattr(value, "shape", None) == () else value
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -138,7 +144,7 @@ def _checked(name: str, value: Any) -> Any:
         expected = "a number above 0"
     else:
         least = {"steps": 0, "seed": 0, "test_seed": 0, "ways": 2, "episodes": 2}.get(name, 1)
-        if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
-            return int(value)
+        if type(value) is int and value >= least:
+            return value
         expected = f"a whole number, {least} or more"
     raise FsdgError(f"`{name}` must be {expected}, not {value!r}.")

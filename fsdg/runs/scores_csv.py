@@ -35,6 +35,9 @@ def score_row(run: dict[str, Any], score: dict[str, Any]) -> dict[str, Any]:
         "transductive": score["transductive"],
         "protocol": config["protocol"],
         "precision": config["precision"],
+        "score_precision": score["precision"],
+        "queries": test["queries"],
+        "test_seed": test["seed"],
         "data": "; ".join(
             dict.fromkeys(f"{each['name']}: {each['differences']}" for each in data if each["differences"])
         ),

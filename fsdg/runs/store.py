@@ -30,6 +30,8 @@ def read_record(path: Path) -> dict[str, Any] | None:
         record = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
+    if not isinstance(record, dict) or "format" not in record:
+        return None
     if record["format"] > FORMAT:
         raise FsdgError(
             f"{path} has format {record['format']}, and this fsdg reads up to {FORMAT}. Upgrade fsdg."

@@ -12,14 +12,14 @@ from safetensors.torch import save
 from fsdg import data
 from fsdg.data import ImageSet
 from fsdg.errors import unknown
-from fsdg.evaluation.scoring import HEADS, evaluate
+from fsdg.evaluation.scoring import HEADS, REVISION, evaluate
 from fsdg.files import digest, locked, replacing
 from fsdg.hardware import Hardware
 from fsdg.paths import results_folder
 from fsdg.runs.building import build_scheme, settle
 from fsdg.runs.config import RunConfig, Test
-from fsdg.runs.planning import plan_run, plan_test
-from fsdg.runs.profiles import get_profile
+from fsdg.runs.planning import files_of, plan_run, plan_test
+from fsdg.runs.profiles import SETTINGS, get_profile
 from fsdg.runs.provenance import provenance
 from fsdg.runs.results import Run, Score
 from fsdg.runs.scores_csv import add_score
@@ -71,7 +71,12 @@ class Study:
     def configure(self, method: str | type | RunConfig, **settings: Any) -> RunConfig:
         """The run that `train` would give. `settings` are profile fields, or options of the method."""
         if isinstance(method, RunConfig):
-            config = replace(method, **settings)
+            structural = {name: settings.pop(name) for name in ("options", "pretrain") if name in settings}
+            known = [name for name in vars(method) if name in SETTINGS and name != "source"]
+            for name in settings.keys() - known:
+                raise unknown("setting of a run", name, known)
+            checked = self.profile.override(**settings)
+            config = replace(method, **structural, **{name: getattr(checked, name) for name in settings})
         else:
             config = plan_run(self.profile, method, **settings)
         return settle(config, self._hardware(config))
@@ -118,7 +123,7 @@ class Study:
         )
         with self.reading_data_once():
             images = self.test_images(run.config, test)
-            name = digest([run.name, test.describe(), images.fingerprint, hardware.precision])
+            name = digest([run.name, test.describe(), images.fingerprint, hardware.precision, REVISION])
             with locked(run.folder.score(name)):
                 record = read_record(run.folder.score(name))
                 if record is None or record["weights"] != run.record["weights"]:
@@ -136,7 +141,9 @@ class Study:
             return seen[-1]
         images = self.images(test.target, test.split, config.image_size)
         # This variant exists to measure the leak of shared classes.
-        return images if test.target == "dogs-120" and test.split == "all" else images.without(seen)
+        leaking = (test.target, test.split) == ("dogs-120", "all")
+        leaking &= files_of(test.target) not in map(files_of, config.source)
+        return images if leaking else images.without(seen)
 
     def test_episodes(self, config: RunConfig, test: Test) -> tuple[ImageSet, Episodes]:
         if test.head not in HEADS:

@@ -4,6 +4,7 @@ import math
 import pickle
 import sys
 import time
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,9 +68,9 @@ def train(scheme: Scheme, validate: Callable[[], float], checkpoint: Path, label
             history.curve.append(point)
             history.seconds += time.perf_counter() - started
             bar.set_postfix(loss=f"{loss:.3f}", validation=f"{point['validation']:.1f}%", refresh=False)
-            # Through a file object, so that a full disk is an OSError that says so.
-            with replacing(checkpoint) as partial, partial.open("wb") as file:
-                torch.save({"scheme": scheme.state_dict(), "history": vars(history)}, file)
+            if history.step < config.steps:
+                with replacing(checkpoint) as partial, partial.open("wb") as file:
+                    torch.save({"scheme": scheme.state_dict(), "history": vars(history)}, file)
     if history.best_weights:
         model.load_state_dict(history.best_weights)
     return history
@@ -92,8 +93,11 @@ def _resume(scheme: Scheme, checkpoint: Path) -> History:
     if not checkpoint.exists():
         return History()
     try:
+        with zipfile.ZipFile(checkpoint) as archive:  # torch.load checks no CRC
+            if archive.testzip():
+                raise zipfile.BadZipFile
         state = torch.load(checkpoint, map_location=scheme.hardware.device, weights_only=True)
-    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
+    except (zipfile.BadZipFile, pickle.UnpicklingError):
         print(f"{checkpoint} is damaged, so the run starts again.", file=sys.stderr)
         return History()
     scheme.load_state_dict(state["scheme"])
