@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from fsdg import paths
-from fsdg.errors import unknown
+from fsdg.commands.options import chosen_profile
+from fsdg.errors import FsdgError, unknown
 from fsdg.parameters import assigned_names
+from fsdg.runs.cells import plan_cells
+from fsdg.runs.experiments import Experiment, choose_experiments, load_experiments
 from fsdg.runs.profiles import SETTINGS
 
 
@@ -31,6 +34,7 @@ class Job:
     name: str
     notebook: Notebook
     parameters: dict[str, Any]
+    experiments: list[Experiment]  # the tables and figures that it makes
 
 
 def notebook_paths() -> dict[str, Path]:
@@ -39,17 +43,27 @@ def notebook_paths() -> dict[str, Path]:
 
 def plan_jobs(names: Sequence[str], parameters: Mapping[str, Any]) -> list[Job]:
     """Raises for a name or a parameter that nothing takes."""
-    known = notebook_paths()
-    chosen = {}
-    for name in (each for word in names for each in (known if word == "all" else [word])):
-        if name not in known:
-            raise unknown("notebook or table", name, [*known, "all"])
-        chosen[name] = Notebook.read(known[name])
-    taken = [*(key for notebook in chosen.values() for key in notebook.declared), *SETTINGS]
-    for key in parameters.keys() - taken:
-        raise unknown("parameter", key, taken)
-    offered = {"train": True, **parameters}
-    return [
-        Job(name, notebook, {key: offered[key] for key in offered if key in (*notebook.declared, *SETTINGS)})
-        for name, notebook in chosen.items()
-    ]
+    notebooks, experiments = notebook_paths(), load_experiments()
+    jobs: dict[str, Job] = {}
+    for name in (each for word in names for each in (notebooks if word == "all" else [word])):
+        offered = {"train": True, **parameters}
+        if name in experiments:
+            if "table" in parameters:
+                raise FsdgError(f"{name} already says which table. Leave out `-p table`, or name a notebook.")
+            stem, offered["table"] = experiments[name].notebook, name
+        elif name in notebooks:
+            stem = name
+        else:
+            raise unknown("notebook or table", name, [*notebooks, *experiments, "all"])
+        notebook = Notebook.read(notebooks[stem])
+        taken = {key: value for key, value in offered.items() if key in (*notebook.declared, *SETTINGS)}
+        made = choose_experiments(stem, taken.get("table"))
+        name = made[0].name if taken.get("table") else name
+        jobs[name] = Job(name, notebook, taken, made)
+    known = [*(key for job in jobs.values() for key in job.notebook.declared), *SETTINGS]
+    for key in parameters.keys() - known:
+        raise unknown("parameter", key, known)
+    for job in jobs.values():
+        for experiment in job.experiments:  # two data sets may have been given one stand-in
+            plan_cells(experiment, chosen_profile(parameters, experiment.protocol))
+    return list(jobs.values())

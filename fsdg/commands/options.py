@@ -2,12 +2,13 @@
 
 import argparse
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fsdg.errors import FsdgError
 from fsdg.paths import results_folder
-from fsdg.runs.profiles import PROFILES, SETTINGS, get_profile
+from fsdg.runs.profiles import PROFILES, SETTINGS, Profile, get_profile
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -34,15 +35,23 @@ def study_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {key: text if SETTINGS.get(key) is str else _value(text) for key, text in arguments.parameters}
     for key in given.keys() & {"profile", "data_root", "results", "force"}:
         raise FsdgError(f"`{key}` has an option of its own. Use --{key.replace('_', '-')}.")
-    get_profile(arguments.profile).override(**{key: given[key] for key in given.keys() & SETTINGS})
+    given["profile"] = arguments.profile
+    chosen_profile(given)
     data_root = arguments.data_root and Path(arguments.data_root).expanduser().resolve()
     if data_root and not data_root.is_dir():
         raise FsdgError(f"There is no folder {data_root}. Give --data-root the one that holds the data sets.")
     return given | {
-        "profile": arguments.profile,
         "data_root": data_root and str(data_root),
         "results": str(results_folder(arguments.results)),
     }
+
+
+def profile_fields(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in parameters.items() if key in SETTINGS}
+
+
+def chosen_profile(parameters: Mapping[str, Any], protocol: str = "fum") -> Profile:
+    return get_profile(parameters["profile"], protocol).override(**profile_fields(parameters))
 
 
 def _value(text: str) -> Any:

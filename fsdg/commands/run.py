@@ -22,7 +22,9 @@ def main(arguments: argparse.Namespace) -> int:
     parameters = study_parameters(arguments) | {"force": arguments.force and time.time()}
     jobs = plan_jobs(arguments.names, parameters)
     if arguments.dry_run:
-        print("\n".join(f"{job.name} would be executed." for job in jobs))
+        from fsdg.commands.dry_run import dry_run
+
+        dry_run(jobs, parameters)
         return 0
     output = Path(parameters["results"]) / parameters["profile"]
     failed = [job.name for job in jobs if not _succeeds(job, output)]
@@ -37,7 +39,7 @@ def _succeeds(job: Job, output: Path) -> bool:
     from fsdg.commands.execute import execute
 
     print(f"Running {job.name}", file=sys.stderr)
-    reports = [output / f"{job.name}.txt"]
+    reports = [output / f"{name}.txt" for name in (job.name, *(each.name for each in job.experiments))]
     before = _versions(reports)
     try:
         execute(job.notebook.path, output / f"{job.name}.ipynb", job.parameters)

@@ -1,0 +1,109 @@
+"""What notebooks 04–07 talk to: their tables and figures, from the recorded results or from new runs."""
+
+from pathlib import Path
+
+from IPython.display import Image, display
+
+from fsdg import paths
+from fsdg.errors import FsdgError
+from fsdg.files import locked, replacing
+from fsdg.progress import progress
+from fsdg.report import result_figures, tables
+from fsdg.report.expense import expense_entries
+from fsdg.report.table_formats import Table
+from fsdg.report.table_notes import ignored_settings, notes
+from fsdg.runs.cell_runner import CellRunner, check_cells
+from fsdg.runs.cells import plan_cells
+from fsdg.runs.experiments import Experiment, choose_experiments
+from fsdg.runs.outcomes import FAILED, Outcome, Records
+from fsdg.runs.scores_csv import write_scores
+from fsdg.runs.study import Study
+
+
+class PaperResults:
+    """The tables and figures of `notebook`, or only the one that `table` names.
+
+    With `train` they are run under the study's profile, after all of them have been checked. Without, they
+    are read from the recorded results. The two never mix.
+    """
+
+    def __init__(
+        self, study: Study, notebook: str, table: int | str | None = None, train: bool = False
+    ) -> None:
+        if not isinstance(train, bool):
+            raise FsdgError(f"`train` must be True or False, not {train!r}.")
+        self.study, self.notebook, self.train = study, notebook, train
+        self.chosen = {each.name: each for each in choose_experiments(notebook, table)}
+        self.outcomes: dict[str, list[Outcome]] = {}
+        self._runner = CellRunner(study)
+        if train:
+            check_cells(
+                study, [cell for each in self.chosen.values() for cell in plan_cells(each, study.profile)]
+            )
+
+    def show(self, name: str) -> None:
+        """Display it and save it, if it is among the chosen."""
+        if name not in self.chosen:
+            choose_experiments(self.notebook, name)  # raises for a misspelt name
+            print(f"Skipped: `table` chose {', '.join(self.chosen)}.")
+            return
+        experiment = self.chosen[name]
+        outcomes = self.outcomes[name] = self._outcomes(experiment)
+        lines, more = notes(experiment, outcomes), None
+        if self.train:
+            lines += ignored_settings(experiment, self.study.profile)
+        if experiment.expense:
+            more, note = expense_entries(plan_cells(experiment, self.study.profile), self.study.hardware)
+            lines.append(note)
+        origin = f"profile {self.study.profile.name}" if self.train else "recorded results"
+        table = Table(f"{experiment.caption} ({origin})", tables.layout(experiment, outcomes, more), lines)
+        with locked(self.study.output / name):
+            self._present(experiment, table)
+
+    def finish(self) -> None:
+        """Say how much was shown. Raises if a run failed, or if no data set was there at all."""
+        outcomes = [each for group in self.outcomes.values() for each in group]
+        if failures := dict.fromkeys(each.problems[0] for each in outcomes if each.status == FAILED):
+            raise FsdgError(f"The tables are saved without these runs, which failed. {' '.join(failures)}")
+        scored = sum(bool(each.scores) for each in outcomes)
+        if self.train and outcomes and not scored:
+            raise FsdgError(f"Nothing could be run. {outcomes[0].problems[0]}")
+        print(f"{scored} of {len(outcomes)} cells have a {'' if self.train else 'recorded '}result.")
+
+    def _outcomes(self, experiment: Experiment) -> list[Outcome]:
+        if not self.train:
+            return Records(paths.RECORDED).outcomes(experiment, self.study.profile)
+        cells = progress(plan_cells(experiment, self.study.profile), desc=experiment.name, unit="cell")
+        with self.study.reading_data_once():
+            return [self._runner.outcome(cell) for cell in cells]
+
+    def _present(self, experiment: Experiment, table: Table) -> None:
+        """Recorded results get names of their own, so that they never replace the user's."""
+        outcomes = self.outcomes[experiment.name]
+        folder = self.study.output / ("figures" if experiment.plot else "tables")
+        stem = folder / (experiment.name if self.train else f"{experiment.name}-recorded")
+        if experiment.plot:
+            figure = result_figures.draw(experiment, outcomes)
+            for suffix in (".png", ".pdf"):
+                with replacing(stem.with_suffix(suffix)) as partial:
+                    figure.savefig(partial, dpi=130)
+            display(
+                Image(
+                    stem.with_suffix(".png").read_bytes(),
+                    width=int(100 * figure.get_figwidth()),
+                    alt=experiment.caption,
+                )
+            )
+        else:
+            _write(stem.with_suffix(".md"), table.markdown())
+            _write(stem.with_suffix(".tex"), table.latex())
+        write_scores(stem.with_suffix(".csv"), tables.tidy(experiment, outcomes))
+        shown = table if not experiment.plot else Table(table.caption, None, table.notes)
+        display(shown)
+        report = table if experiment.plot in ("", "points") else shown
+        _write(self.study.output / f"{experiment.name}.txt", f"{report!r}\n\nSaved as {stem}.*\n")
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")

@@ -1,0 +1,122 @@
+"""What the records of a results folder say about a table's cells. Needs no torch."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsdg.evaluation.statistics import Estimate
+from fsdg.files import digest
+from fsdg.runs.cells import Cell, plan_cells
+from fsdg.runs.experiments import Experiment
+from fsdg.runs.profiles import Profile, get_profile
+from fsdg.runs.scores_csv import episode_accuracies
+from fsdg.runs.store import RunFolder, stored_runs
+
+Record = dict[str, Any]
+NOT_RUN, NO_DATA, FAILED = "not run", "no data", "failed"
+
+# A recorded score belongs in a cell if it agrees on these. The rest is its budget, which the notes report.
+_OF_THE_RUN = ("method", "options", "protocol", "backbone", "source", "augment", "shots")
+_OF_THE_OPTIMIZER = ("learning_rate", "plateau")
+_OF_THE_TEST = ("target", "split", "ways", "shots", "head")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A cell's runs, one a seed, and their scores on the same episodes; or why it has none."""
+
+    cell: Cell
+    runs: Sequence[Record] = ()
+    scores: Sequence[Record] = ()
+    status: str = ""
+    problems: Sequence[str] = ()
+
+    @property
+    def estimate(self) -> Estimate:
+        """Each episode is first averaged over the seeds."""
+        return Estimate.of(np.mean([episode_accuracies(score) for score in self.scores], axis=0))
+
+
+def current_scores(folder: RunFolder, run: Record) -> list[Record]:
+    """Without those of weights that have since been retrained."""
+    return [score for score in folder.scores() if score["weights"] == run["weights"]]
+
+
+class Records:
+    """Every score under a results folder."""
+
+    def __init__(self, results: Path) -> None:
+        self._by_kind: dict[str, list[tuple[Record, Record]]] = defaultdict(list)
+        for folder, run in stored_runs(results):
+            for score in current_scores(folder, run):
+                self._by_kind[_kind(run["config"], score["test"])].append((run, score))
+
+    def has(self, cell: Cell) -> bool:
+        """Whether exactly this cell is stored. The images are not read, so a change in them goes unseen."""
+        wanted = cell.config.describe()
+        return any(
+            score["test"] == cell.test.describe() and _is(run["config"], wanted)
+            for run, score in self._like(cell)
+        )
+
+    def best(self, cell: Cell) -> Outcome:
+        """The largest budget that was run for this cell, with each of its seeds once."""
+        groups: dict[str, dict[int, tuple[Record, Record]]] = defaultdict(dict)
+        for run, score in sorted(self._like(cell), key=lambda pair: pair[1]["finished"]):
+            config = run["config"]
+            if config["steps"]:
+                data = [each["fingerprint"] for each in run["data"]]
+                alike = digest(
+                    [config["steps"], config["image_size"], config["revision"], data, score["episodes"]]
+                )
+                groups[alike][config["seed"]] = run, score
+
+        def size(seeds: dict[int, tuple[Record, Record]]) -> tuple[Any, ...]:
+            run, score = next(iter(seeds.values()))
+            config, episodes = run["config"], score["test"]["episodes"]
+            as_asked = episodes == cell.test.episodes
+            return config["steps"], config["image_size"], len(seeds), as_asked, episodes, score["finished"]
+
+        if not groups:
+            return Outcome(cell, status=NOT_RUN)
+        runs, scores = zip(*max(groups.values(), key=size).values(), strict=True)
+        return Outcome(cell, runs, scores)
+
+    def outcomes(self, experiment: Experiment, profile: Profile) -> list[Outcome]:
+        """For the paper's columns, and for those of the stand-ins on real data that have a score."""
+        laptop = get_profile("laptop", profile.protocol)
+        real = (
+            [laptop, replace(laptop, stand_ins=profile.stand_ins)]
+            if profile.name in ("laptop", "paper")
+            else [laptop]
+        )
+        found = [self.best(cell) for cell in plan_cells(experiment, get_profile("paper", profile.protocol))]
+        others = (cell for each in real for cell in plan_cells(experiment, each) if cell.departure)
+        return found + _distinct(outcome for outcome in map(self.best, others) if outcome.scores)
+
+    def _like(self, cell: Cell) -> list[tuple[Record, Record]]:
+        return self._by_kind.get(_kind(cell.config.describe(), cell.test.describe()), [])
+
+
+def _distinct(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return list(
+        {(each.cell.row.label, each.cell.row.leak, each.cell.heading): each for each in outcomes}.values()
+    )
+
+
+def _kind(config: Record, test: Record) -> str:
+    pretrain = config["pretrain"] and config["pretrain"]["method"]
+    of_run = [config[name] for name in (*_OF_THE_RUN, *_OF_THE_OPTIMIZER)]
+    return digest([of_run, pretrain, [test[name] for name in _OF_THE_TEST]])
+
+
+def _is(stored: Record, planned: Record) -> bool:
+    """The precision "auto" takes torch to settle, so here it stands for any."""
+    if planned["precision"] == "auto":
+        settled = {"precision": stored["precision"]}
+        planned = planned | settled | {"pretrain": planned["pretrain"] and planned["pretrain"] | settled}
+    return stored == planned
