@@ -1,13 +1,15 @@
 """Batches for a model: the test bed's plain transform, or its augmentation for a whole batch at once."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from fsdg.data.cache import margin
+from fsdg.data.cache import Part, margin, plain_side
 from fsdg.data.imageset import ImageSet
+from fsdg.hardware import to_device
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 LUMA = (0.299, 0.587, 0.114)
@@ -34,11 +36,40 @@ def batch(
 ) -> Tensor:
     """Normalised images [B, 3, size, size], channels last. With `rng`, each is augmented by its own draw."""
     indices = np.asarray(indices, np.int64)
-    if rng is None:
-        pixels = torch.from_numpy(images.pixels(indices)).to(device)
-    else:
+    size, side = images.image_size, plain_side(images.image_size)
+    if rng is not None:
         pixels = augmented(images, indices, draw(images, indices, rng), device, dtype)
+    elif all(part.resident is not None and part.side == side for part in images.parts):
+        centre = slice(margin(side, size), margin(side, size) + size)
+        groups = [
+            (positions, _stored(part, rows, device)) for part, positions, rows in images.by_part(indices)
+        ]
+        pixels = _in_order(groups)[:, centre, centre]
+    else:
+        pixels = to_device(images.pixels(indices), device)
     return _normalise(pixels, dtype)
+
+
+def resident(images: ImageSet, device: torch.device, free_bytes: int) -> ImageSet:
+    """With the pixels copied to `device`, if they take at most half of its free memory."""
+    if sum(part.pixels.nbytes for part in images.parts) > free_bytes / 2:
+        return images
+    parts = (replace(part, resident=torch.tensor(part.pixels, device=device)) for part in images.parts)
+    return replace(images, parts=tuple(parts))
+
+
+def _stored(part: Part, rows: np.ndarray, device: torch.device) -> Tensor:
+    if part.resident is None:
+        return to_device(part.pixels[rows], device)
+    return part.resident[to_device(rows, device)]
+
+
+def _in_order(groups: list[tuple[np.ndarray, Tensor]]) -> Tensor:
+    """One batch from groups of images, each with its positions in that batch."""
+    positions, pixels = zip(*groups, strict=True)
+    if len(groups) == 1:
+        return pixels[0]
+    return torch.cat(pixels)[to_device(np.concatenate(positions).argsort(), pixels[0].device)]
 
 
 def draw(images: ImageSet, indices: np.ndarray, rng: np.random.Generator) -> Draw:
@@ -63,12 +94,12 @@ def augmented(
 ) -> Tensor:
     """Levels from 0 to 255 [B, size, size, 3] after the crop, the flip and the jitter in `choices`."""
     size = images.image_size
-    groups, order = [], []
+    groups = []
     for part, positions, rows in images.by_part(indices):
         extents = part.records["extent"][rows, None].astype(np.int64)
         starts = margin(part.side, extents) + choices.corners[positions] * extents
         lengths = choices.spans[positions] * extents
-        stored = torch.from_numpy(part.pixels[rows]).to(device).to(dtype)
+        stored = _stored(part, rows, device).to(dtype)
         flips = choices.flips[positions]
         across = _resampling(starts[:, 0], lengths[:, 0], flips, size, stored)
         down = _resampling(starts[:, 1], lengths[:, 1], np.zeros_like(flips), size, stored)
@@ -76,11 +107,10 @@ def augmented(
         columns = stored.flatten(2).mT @ down
         planes = columns.view(len(rows), part.side, 3 * size).mT @ across
         planes = _jitter(
-            planes.view(len(rows), 3, size * size), planes.new_tensor(choices.factors[positions])
+            planes.view(len(rows), 3, size * size), to_device(choices.factors[positions], device, dtype)
         )
-        order.append(positions)
-        groups.append(planes.mT.contiguous().unflatten(1, (size, size)))
-    return groups[0] if len(groups) == 1 else torch.cat(groups)[np.argsort(np.concatenate(order))]
+        groups.append((positions, planes.mT.contiguous().unflatten(1, (size, size))))
+    return _in_order(groups)
 
 
 def _resampling(
@@ -94,7 +124,7 @@ def _resampling(
     inside = abs(pixels - (starts + lengths / 2)[:, None]) < lengths[:, None] / 2 + 0.499
     reach = steps.clip(min=1)
     targets, sources = (
-        torch.tensor(places / reach, dtype=torch.float32, device=stored.device)
+        to_device(places / reach, stored.device, torch.float32)
         for places in (centres, np.where(inside, pixels, np.inf))
     )
     # The triangle filter, upside down: dividing by the sum turns it back.
@@ -105,7 +135,7 @@ def _resampling(
 def _jitter(planes: Tensor, factors: Tensor) -> Tensor:
     """Pillow's three enhancers on [B, 3, pixels]: each moves the image away from a blander one, and clips."""
     brightness, contrast, colour = factors.T[:, :, None, None]
-    luma = planes.new_tensor(LUMA).expand(len(planes), 1, 3)
+    luma = to_device(LUMA, planes.device, planes.dtype).expand(len(planes), 1, 3)
     planes.mul_(brightness).clamp_(max=255)
     mean_grey = luma @ planes.mean(dim=2, keepdim=True)
     planes.mul_(contrast).add_((1 - contrast) * mean_grey).clamp_(0, 255)
@@ -116,7 +146,7 @@ def _jitter(planes: Tensor, factors: Tensor) -> Tensor:
 def _normalise(pixels: Tensor, dtype: torch.dtype) -> Tensor:
     # The constants span a whole row of pixels: broadcasting over three channels would not vectorise.
     exact = torch.promote_types(dtype, torch.float32)
-    mean, std = (torch.tensor(v * pixels.shape[2], dtype=exact, device=pixels.device) for v in (MEAN, STD))
+    mean, std = (to_device(v * pixels.shape[2], pixels.device, exact) for v in (MEAN, STD))
     rows = pixels.flatten(2).to(exact)
     torch.addcmul(-mean / std, rows, 1 / (255 * std), out=rows)
     return rows.to(dtype).view(pixels.shape).permute(0, 3, 1, 2)

@@ -36,6 +36,7 @@ class Part:
 
     pixels: np.ndarray
     records: np.ndarray
+    resident: Any = None  # the pixels as a tensor, where a device holds them
 
     @property
     def side(self) -> int:

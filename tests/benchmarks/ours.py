@@ -14,6 +14,7 @@ from fsdg.evaluation.scoring import evaluate
 from fsdg.evaluation.scoring import score_features as score
 from fsdg.runs.building import build_model, build_scheme
 from fsdg.samplers import EpisodeSampler
+from fsdg.training.cuda_graph import stepper
 from tests.benchmarks.images import class_files, domain_names
 
 
@@ -21,17 +22,19 @@ def _plan(case, root, precision, device):
     settings = {name: getattr(case, name) for name in ("backbone", "ways", "shots", "image_size")}
     if case.protocol == "dsl":
         settings["domains"] = domain_names(root)
-    study = Study("laptop", case.protocol, root, precision=precision, device=device, **settings)
+    study = Study(
+        "laptop", case.protocol, root, precision=precision, device=device, cuda_tuning=True, **settings
+    )
     return study, study.configure(case.method)
 
 
 def train(case, root, precision, device):
     study, config = _plan(case, root, precision, device)
     domains = [study.images(name, "base", augment=config.augment) for name in config.source]
-    scheme, steps = build_scheme(config, domains, study.hardware), itertools.count()
+    step, steps = stepper(build_scheme(config, domains, study.hardware)), itertools.count()
     for _ in config.source[1:] if case.method == "DSL" else ():  # its first round has no teacher
-        scheme.step(next(steps))
-    return lambda: scheme.step(next(steps)).item(), 1
+        step(next(steps))
+    return lambda: step(next(steps)).item(), 1
 
 
 def _episodes(case, images):
