@@ -1,6 +1,7 @@
 """Scores side by side as plain text, and sentences that follow from their paired intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,15 +21,24 @@ Pairs = Sequence[tuple[str, str]]  # of models
 CLEAR_GAIN = 3.0  # points by which a gain's whole interval must lie above zero
 
 
-def short_name(data_set: str) -> str:
-    """A folder goes by the last part of its path."""
-    return Path(data_set).name or data_set
+def short_names(data_sets: Iterable[str]) -> dict[str, str]:
+    """A label for each. A folder goes by the last part of its path, unless another one has that too."""
+    short = {name: Path(name).name or name for name in data_sets}
+    uses = Counter(short.values())
+    return {name: label if uses[label] == 1 else name for name, label in short.items()}
+
+
+def transductive(scores: Scores, *models: str) -> bool:
+    """Whether any of `models` uses the other queries."""
+    return any(score.record["transductive"] for model in models for score in scores[model].values())
 
 
 def differences(scores: Scores, pairs: Pairs) -> dict[str, dict[str, Estimate]]:
     """For each pair and each test, the first model's lead over the second, paired by episode."""
     return {
-        f"{first} - {second}": {test: score - scores[second][test] for test, score in scores[first].items()}
+        f"{first} minus {second}": {
+            test: score - scores[second][test] for test, score in scores[first].items()
+        }
         for first, second in pairs
     }
 
@@ -64,14 +74,13 @@ def table(scores: Scores, pairs: Pairs, tests: Sequence[str]) -> str:
     """Accuracies, then the paired differences, then what a reader must know about them."""
     shown = [by_test[test] for by_test in scores.values() for test in tests]
     rows = [
-        [model + " *" * any(by_test[test].record["transductive"] for test in tests)]
-        + [f"{by_test[test].estimate:.1f}" for test in tests]
+        [model + " *" * transductive(scores, model), *(f"{by_test[test].estimate:.1f}" for test in tests)]
         for model, by_test in scores.items()
     ]
     if pairs:
         rows += [[""], ["Paired differences"]]
-    for pair, by_test in differences(scores, pairs).items():
-        rows.append([pair, *(f"{by_test[test]:+.1f}" for test in tests)])
+    for pair, (name, by_test) in zip(pairs, differences(scores, pairs).items(), strict=True):
+        rows.append([name + " *" * transductive(scores, *pair), *(f"{by_test[test]:+.1f}" for test in tests)])
     body = tabulate(rows, ["", *tests], disable_numparse=True, colalign=["left", *["right"] * len(tests)])
     test = shown[0].record["test"]
     title = f"Accuracy in percent on {test['episodes']} {test['ways']}-way episodes, with 95% intervals"

@@ -95,7 +95,7 @@ def dilated_stack(dilations: Sequence[int], steps: int) -> Figure:
 def snapshot_ring(domains: Sequence[str]) -> Figure:
     """One round of DSL over `domains`, and the step that follows it."""
     count, pitch = len(domains), 1.75
-    figure, axes = _canvas(pitch * (count + 1) + 1.6, 3)
+    figure, axes = _canvas(pitch * (count + 1) + 0.6, 3)
     places = [0.95 + pitch * index for index in range(count + 1)]
     ring = [
         _box(axes, x, 1.6, f"weights after\nstep j − {count - index}\non {literal(name)}", shaded(hue, 0.75))

@@ -11,15 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from fsdg.data import ImageSet
-from fsdg.evaluation.statistics import Estimate
-from fsdg.report.comparison import Pairs, Scores, differences, short_name
+from fsdg.report.comparison import Pairs, Scores, differences, short_names, transductive
 from fsdg.report.style import FAINT, INK, MUTED, PALETTE, colour, literal, marker
 from fsdg.samplers import Episodes
 
 if TYPE_CHECKING:
     from fsdg.runs.results import Run
 
-_TILE = 0.58  # inches
+_TILE = 0.55  # inches
 
 
 def gallery(rows: Mapping[str, np.ndarray], title: str = "") -> Figure:
@@ -30,19 +29,19 @@ def gallery(rows: Mapping[str, np.ndarray], title: str = "") -> Figure:
     return figure
 
 
-def examples(images: ImageSet, count: int = 12) -> np.ndarray:
+def examples(images: ImageSet, count: int = 10) -> np.ndarray:
     """One image from each of up to `count` evenly spaced classes."""
     labels = np.linspace(0, len(images.classes) - 1, min(count, len(images.classes))).astype(int)
     return images.pixels([images.members[label][label % len(images.members[label])] for label in labels])
 
 
-def episode(images: ImageSet, episodes: Episodes, most_queries: int = 9) -> Figure:
+def episode(images: ImageSet, episodes: Episodes, most_queries: int = 7) -> Figure:
     """The first of `episodes`, with a row for each class: its support images, and some of its queries."""
     labels = range(episodes.ways)
     support = [episodes.support[0][episodes.support_labels[0] == label] for label in labels]
     queries = [episodes.queries[0][episodes.query_labels[0] == label][:most_queries] for label in labels]
     widths = [len(support[0]), len(queries[0])]
-    size = (2.4 + _TILE * sum(widths), 0.4 + _TILE * episodes.ways)
+    size = (2.8 + _TILE * sum(widths), 0.4 + _TILE * episodes.ways)
     figure, (left, right) = plt.subplots(1, 2, figsize=size, width_ratios=widths, layout="compressed")
     names = [images.classes[images.labels[rows[0]]] for rows in support]
     _tile(left, list(map(images.pixels, support)), names, "support")
@@ -57,7 +56,7 @@ def _tile(axes: Axes, rows: Sequence[np.ndarray], names: Sequence[str], title: s
     for index, row in enumerate(rows):
         sheet[index, :size, : len(row), :size] = row.swapaxes(0, 1)
     axes.imshow(sheet.reshape(len(rows) * pitch, -1, 3), interpolation="nearest")
-    shortened = [name if len(name) <= 32 else f"{name[:31]}…" for name in names]
+    shortened = [name if len(name) <= 40 else f"{name[:39]}…" for name in names]
     axes.set_yticks(np.arange(len(names)) * pitch + size / 2, list(map(literal, shortened)))
     axes.set(xticks=[], title=literal(title), frame_on=False)
     axes.grid(False)
@@ -75,7 +74,7 @@ def batch_origins(domains: Sequence[ImageSet], batches: Mapping[str, np.ndarray]
         axes.set(title=schedule, xlabel="step", xticks=range(len(rows)))
         axes.grid(False)
     panels[0, 0].set_ylabel("image of the batch")
-    names = [literal(short_name(domain.name)) for domain in domains]
+    names = list(map(literal, short_names(domain.name for domain in domains).values()))
     figure.legend([Patch(color=colours(i)) for i in range(len(names))], names, loc="outside right center")
     return figure
 
@@ -90,7 +89,9 @@ def learning_curves(runs: Mapping[str, "Run"]) -> Figure:
         curve = run.curve.reindex(columns=["step", "loss", "validation"])  # a run of no steps has none
         look = {"color": colour(name), "marker": marker(name), "markevery": max(1, len(curve) // 15)}
         panels[name].plot(curve.step, curve.loss, **look)
-        panels[name].set(ylabel="loss", ylim=(0, None))
+        panels[name].axhline(0, color=MUTED, linewidth=0.8)
+        panels[name].set_ylabel("loss")
+        panels[name].margins(y=0.1)
         panels[name].set_title(name, loc="right")
         validation.plot(curve.step, curve.validation, label=name, **look)
         kept = curve[curve.step == run.record["kept_step"]]
@@ -120,7 +121,7 @@ def accuracies(scores: Scores) -> Figure:
             color=colour(method),
             markerfacecolor="white" if hollow else None,
             markersize=7,
-            label=model,
+            label=model + " (transductive)" * transductive(scores, model),
         )
     axes.axhline(100 / ways, color=MUTED, linestyle=":", label="chance")
     axes.set_xticks(range(len(tests)), [literal(test).replace(", ", "\n") for test in tests])
@@ -134,15 +135,15 @@ def accuracies(scores: Scores) -> Figure:
 
 def paired_differences(scores: Scores, pairs: Pairs) -> Figure:
     """A panel for each pair, in its first model's colour: the lead on each test, with its interval."""
-    leads: dict[str, dict[str, Estimate]] = differences(scores, pairs)
+    leads = differences(scores, pairs)
     tests = list(scores[pairs[0][0]])
-    size = (3.5 + 2 * len(pairs), 1.1 + 0.3 * len(tests))
+    size = (min(9, 3 + 3 * len(pairs)), 1.1 + 0.3 * len(tests))
     figure, panels = plt.subplots(1, len(pairs), figsize=size, sharex=True, sharey=True, squeeze=False)
     for axes, (first, _), (title, by_test) in zip(panels[0], pairs, leads.items(), strict=True):
         means, halves = [by_test[test].mean for test in tests], [by_test[test].ci95 for test in tests]
         axes.errorbar(means, range(len(tests)), xerr=halves, fmt=marker(first), color=colour(first))
         axes.axvline(0, color=INK, linewidth=1)
-        axes.set(title=title.replace(" - ", " − "), ylim=(len(tests) - 0.5, -0.5))
+        axes.set(title=title, ylim=(len(tests) - 0.5, -0.5))
         axes.set_xlabel("paired difference (points)")
     panels[0, 0].set_yticks(range(len(tests)), list(map(literal, tests)))
     return figure

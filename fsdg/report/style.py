@@ -16,10 +16,12 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#3
 _METHODS = {
     "FUM(2,2)": ("#d55e00", "o"),
     "FUM(2,2,2)": ("#661100", "s"),
+    "+forget": ("#eecc66", "<"),
+    "+update": ("#6699cc", ">"),
     "TCN": ("#44aa99", "<"),
     "ProtoNet": ("#0072b2", "^"),
-    "MAML": ("#e69f00", "D"),
-    "MatchingNet": ("#56b4e9", "v"),
+    "MAML": ("#eeb422", "D"),
+    "MatchingNet": ("#88ccee", "v"),
     "RelationNet": ("#009e73", "P"),
     "FEAT": ("#cc79a7", "X"),
     "Baseline": ("#bbbbbb", "p"),
@@ -27,7 +29,7 @@ _METHODS = {
     "single": ("#777777", "s"),
     "domain-mix": ("#e69f00", "v"),
     "domain-switch": ("#56b4e9", "^"),
-    "domain-switch+prompter": ("#009e73", "<"),
+    "domain-switch+prompter": ("#117733", "<"),
     "domain-switch+teacher": ("#ee99aa", ">"),
     "DSL": ("#332288", "D"),
     "GNN": ("#ddcc77", "8"),
@@ -35,12 +37,15 @@ _METHODS = {
     "NSAE": ("#994f00", "H"),
 }
 _OTHER_SPELLINGS = {
+    "FUM(2,2,2)[update=False]": "+forget",
+    "FUM(2,2,2)[forget=False]": "+update",
     "DSL[teacher=False]": "domain-switch+prompter",
     "DSL[prompter=False]": "domain-switch+teacher",
     "domain-switch[prompter=True]": "domain-switch+prompter",
     "domain-switch[teacher=True]": "domain-switch+teacher",
 }
 _FORMS = {"FT": (0.45, "o"), "LFT": (-0.35, "s"), "ATA": (-0.65, "X"), "LP": (0.4, "*")}
+_FUM_HUES = ("#aa4499", _METHODS["FUM(2,2)"][0], _METHODS["FUM(2,2,2)"][0])
 _SHADES = (0.55, -0.2, 0.3, -0.4, 0.42, 0.15)
 _MARKERS = "v^<>DPXph*d"
 
@@ -92,10 +97,14 @@ def _look(method: str) -> tuple[str, str]:
     base, _, form = name.rpartition("+")
     if base and form in _FORMS:
         return shaded(colour(base), _FORMS[form][0]), _FORMS[form][1]
+    if uniform := re.fullmatch(r"FUM\((2|4|8|16|32|64)((?:,\1){0,2})\)", name):
+        # The paper's grid of sizes: a hue for the number of modules, which pales as the filters grow.
+        level = int(uniform[1]).bit_length() - 2
+        return shaded(_FUM_HUES[uniform[2].count(",")], 0.12 * level), _MARKERS[level]
     number = zlib.crc32(name.encode())  # unlike hash(), the same in every process
     family = "FUM(2,2)" if name.startswith("FUM") else re.split(r"[\[(]", name)[0]
     hue = _METHODS[family][0] if family in _METHODS else PALETTE[number % len(PALETTE)]
-    return shaded(hue, _SHADES[number // 8 % len(_SHADES)]), _MARKERS[number % len(_MARKERS)]
+    return shaded(hue, _SHADES[number // len(PALETTE) % len(_SHADES)]), _MARKERS[number % len(_MARKERS)]
 
 
 def shaded(hue: str, shade: float) -> str:
