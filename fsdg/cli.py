@@ -5,11 +5,11 @@ import io
 import sys
 from collections.abc import Sequence
 
-from fsdg.commands import listing, run
+from fsdg.commands import listing, record, repeat, run
 from fsdg.errors import FsdgError
 
 # All are imported for every call, so they import torch, pandas and papermill only where they use them.
-COMMANDS = {"list": listing, "run": run}
+COMMANDS = {"list": listing, "run": run, "record": record, "repeat": repeat}
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -28,3 +28,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nfsdg: Interrupted. Repeat the command, without --force, to continue.", file=sys.stderr)
         return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

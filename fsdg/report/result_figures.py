@@ -32,7 +32,7 @@ def draw(experiment: Experiment, outcomes: Sequence[Outcome]) -> Figure:
         part.suptitle(group[0].cell.scenario, parse_math=False)
         for axis in axes:
             if not axis.has_data():
-                statuses = dict.fromkeys(each.status or "too few steps" for each in group)
+                statuses = dict.fromkeys(each.status for each in group if each.status) or ["too few steps"]
                 axis.text(0.5, 0.5, ", ".join(statuses), transform=axis.transAxes, ha="center", color=MUTED)
                 axis.grid(False)
         if not any(axis.has_data() for axis in axes):

@@ -8,7 +8,7 @@ from fsdg.errors import FsdgError
 from fsdg.files import digest
 from fsdg.runs.cells import Cell, describe_run
 from fsdg.runs.config import RunConfig
-from fsdg.runs.outcomes import FAILED, NO_DATA, Outcome, current_scores
+from fsdg.runs.outcomes import FAILED, NO_DATA, Outcome
 from fsdg.runs.results import Run
 from fsdg.runs.study import Study
 
@@ -31,10 +31,8 @@ def missing_data(study: Study, cell: Cell) -> list[str]:
 def is_scored(study: Study, cell: Cell) -> bool:
     config = study.configure(cell.config)
     folder = study.folder(config)
-    run = folder.finished()
-    scores = current_scores(folder, run) if run else []
     wanted = cell.test.describe(), study.test_images(config, cell.test).fingerprint
-    return any((score["test"], score["data"]["fingerprint"]) == wanted for score in scores)
+    return any((score["test"], score["data"]["fingerprint"]) == wanted for score in folder.scores())
 
 
 def check_cells(study: Study, cells: Iterable[Cell]) -> None:

@@ -9,7 +9,7 @@ from fsdg.data.catalog import BUILT_IN, CATALOG
 from fsdg.errors import FsdgError
 from fsdg.runs.config import RunConfig, Test
 from fsdg.runs.experiments import Column, Experiment, Row
-from fsdg.runs.planning import plan_run, plan_test
+from fsdg.runs.planning import files_of, plan_run, plan_test
 from fsdg.runs.profiles import SETTINGS, Profile, get_profile
 
 _SPELLINGS = {name: name.title() for name in CATALOG} | {"mini": "miniImageNet", "cub": "CUB"}
@@ -105,12 +105,12 @@ def _plan(experiment: Experiment, row: Row, column: Column, profile: Profile) ->
 
 def _stand_ins(names: list[str], stand_ins: Mapping[str, str], table: str) -> dict[str, str]:
     """The data set for each name. Two on one would shorten a round, or put the target into training."""
+    actual = {name: stand_ins.get(name, name) for name in names}
     meant: dict[str, str] = {}
-    for name in names:
-        actual = stand_ins.get(name, name)
-        if meant.setdefault(actual, name) != name:
+    for name in actual:
+        if (other := meant.setdefault(files_of(actual[name]), name)) != name:
             raise FsdgError(
-                f"In {table}, {actual!r} would be both {meant[actual]!r} and {name!r}. "
+                f"In {table}, {actual[name]!r} would be both {other!r} and {name!r}. "
                 "Give each a data set of its own in `stand_ins`."
             )
-    return {name: actual for actual, name in meant.items()}
+    return actual

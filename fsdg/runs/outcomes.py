@@ -14,13 +14,13 @@ from fsdg.runs.cells import Cell, plan_cells
 from fsdg.runs.experiments import Experiment
 from fsdg.runs.profiles import Profile, get_profile
 from fsdg.runs.scores_csv import episode_accuracies
-from fsdg.runs.store import RunFolder, stored_runs
+from fsdg.runs.store import stored_runs
 
 Record = dict[str, Any]
 NOT_RUN, NO_DATA, FAILED = "not run", "no data", "failed"
 
 # A recorded score belongs in a cell if it agrees on these. The rest is its budget, which the notes report.
-_OF_THE_RUN = ("method", "options", "protocol", "backbone", "source", "augment", "shots")
+_OF_THE_RUN = ("method", "options", "protocol", "backbone", "source", "augment", "ways", "shots")
 _OF_THE_OPTIMIZER = ("learning_rate", "plateau")
 _OF_THE_TEST = ("target", "split", "ways", "shots", "head")
 
@@ -41,18 +41,13 @@ class Outcome:
         return Estimate.of(np.mean([episode_accuracies(score) for score in self.scores], axis=0))
 
 
-def current_scores(folder: RunFolder, run: Record) -> list[Record]:
-    """Without those of weights that have since been retrained."""
-    return [score for score in folder.scores() if score["weights"] == run["weights"]]
-
-
 class Records:
     """Every score under a results folder."""
 
     def __init__(self, results: Path) -> None:
         self._by_kind: dict[str, list[tuple[Record, Record]]] = defaultdict(list)
         for folder, run in stored_runs(results):
-            for score in current_scores(folder, run):
+            for score in folder.scores():
                 self._by_kind[_kind(run["config"], score["test"])].append((run, score))
 
     def has(self, cell: Cell) -> bool:
