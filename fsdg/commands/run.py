@@ -18,8 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    parameters = study_parameters(arguments)
     # One time for all the notebooks, so that a run which they share is retrained once.
-    parameters = study_parameters(arguments) | {"force": arguments.force and time.time()}
+    parameters["force"] = arguments.force and time.time()
     jobs = plan_jobs(arguments.names, parameters)
     if arguments.dry_run:
         from fsdg.commands.dry_run import dry_run

@@ -76,10 +76,9 @@ def _curves(axes: list[Axes], outcomes: Sequence[Outcome]) -> None:
         for each in outcomes:
             if each.cell.column is column and each.runs and each.runs[0]["curve"]:
                 curve = _mean_curve(each)["validation"]
-                # Epochs, since a step of MAML has four episodes.
-                curve.index /= each.runs[0]["config"]["epoch"]
+                curve.index *= each.cell.config.entry.presets.get("tasks", 1)  # episodes a step
                 _line(axis, curve, each.cell.row.method, each.cell.row.label)
-        axis.set(title=column.label, xlabel="Epoch")
+        axis.set(title=column.label, xlabel="Training episodes")
         _whole_ticks(axis)
     axes[0].set_ylabel("Validation accuracy (%)")
 
@@ -97,7 +96,7 @@ def _remarks(axes: list[Axes], outcomes: Sequence[Outcome]) -> None:
 
 def _whole_ticks(axis: Axes) -> None:
     if axis.has_data():
-        axis.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        axis.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     else:
         axis.set_xticks([])
 
@@ -108,7 +107,8 @@ def _points(axes: list[Axes], outcomes: Sequence[Outcome]) -> None:
         labels = [column.label for column in experiment.columns if column.group == group]
         numeric = all(label[0].isdigit() for label in labels)
         places = {label: float(label) if numeric else place for place, label in enumerate(labels)}
-        scored = [each for each in outcomes if each.scores and each.cell.column.group == group]
+        panel = [each for each in outcomes if each.cell.column.group == group]
+        scored = [each for each in panel if each.scores]
         for row in _grouped(scored, lambda each: each.cell.row.label).values():
             method = row[0].cell.row.method
             axis.errorbar(
@@ -121,10 +121,17 @@ def _points(axes: list[Axes], outcomes: Sequence[Outcome]) -> None:
                 capsize=3,
                 label=row[0].cell.row.label,
             )
-        done = {each.cell.column.label for each in scored}
-        ticks = [label if label in done or not done else f"{label}\nno result" for label in labels]
-        axis.set_xticks(list(places.values()), ticks)
+        axis.set_xticks(list(places.values()), labels)
+        for label in labels if scored else ():
+            _mark_gaps(axis, places[label], [each for each in panel if each.cell.column.label == label])
         margin = (places[labels[-1]] - places[labels[0]]) / len(labels) / 2
         axis.set(xlabel=group, xlim=(places[labels[0]] - margin, places[labels[-1]] + margin))
     test = outcomes[0].cell.test
     axes[0].set_ylabel(f"{test.ways}-way {test.shots}-shot accuracy (%)")
+
+
+def _mark_gaps(axis: Axes, place: float, point: Sequence[Outcome]) -> None:
+    gaps = [f"{each.cell.row.label}: " * (len(point) > 1) + each.status for each in point if each.status]
+    if gaps:
+        where = axis.get_xaxis_transform()
+        axis.text(place, 0.03, "\n".join(gaps), transform=where, rotation=90, ha="right", color=MUTED)

@@ -50,7 +50,10 @@ def notes(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[str]:
     scored = [each for each in outcomes if each.scores]
     lines = [*experiment.notes, *_marks(experiment), *_stand_ins(outcomes)]
     for text, letter in budget_letters(outcomes).items():
-        lines.append(f"({letter}) {text}" if letter and not experiment.plot else text)
+        if letter and experiment.plot:  # a figure has no place for letters
+            cells = (each.cell for each in scored if budget(each) == text)
+            letter = "; ".join(f"{cell.row.label} at {cell.column.label}" for cell in cells)
+        lines.append(f"({letter}) {text}" if letter else text)
     if any(each.runs[0]["config"]["steps"] != each.cell.in_paper.config.steps for each in scored):
         lines.append(experiment.schedule)
     if any(len(each.runs) > 1 for each in scored):
@@ -59,7 +62,7 @@ def notes(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[str]:
         lines.append(f"Our data differs from the paper's. {' '.join(differences)}")
     if any(each.status == NOT_RUN for each in outcomes):
         lines.append(
-            f"What is not run has no recorded result. "
+            f"A result that says 'not run' has not been recorded. "
             f"To run it: fsdg run {experiment.name} --profile paper --data-root DIR"
         )
     problems = (f"{each.status.capitalize()}: {problem}" for each in outcomes for problem in each.problems)
@@ -68,7 +71,8 @@ def notes(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[str]:
 
 def ignored_settings(experiment: Experiment, profile: Profile) -> list[str]:
     """A note for the user's settings that the table's own take the place of."""
-    fixed = {name for part in (*experiment.columns, *experiment.rows) for name in part.settings}
+    fixed = {name for column in experiment.columns for name in column.settings}
+    fixed |= {name for row in experiment.rows for name in row.settings}
     names = sorted(fixed & overridden(profile))
     advice = " To change a data set, use stand_ins." * bool({"source", "target"} & set(names))
     return [f"Where it sets {' and '.join(names)} itself, your value is not used.{advice}"] if names else []
@@ -92,7 +96,7 @@ def _stand_ins(outcomes: Sequence[Outcome]) -> Iterable[str]:
     for cell in (each.cell for each in outcomes if each.cell.departure):
         sources[cell.scenario]["+".join(cell.config.source)] = None
     if sources:
-        yield f"Not the paper's experiment, so with no published number to compare: {', '.join(sources)}."
+        yield f"Not the paper's experiment, and so not set against its numbers: {', '.join(sources)}."
     if outcomes[0].cell.config.protocol == "dsl":  # its headings do not name the sources
         for scenario, names in sources.items():
             yield f"{scenario} is trained on {' or on '.join(names)}."

@@ -91,7 +91,9 @@ class Records:
         )
         found = [self.best(cell) for cell in plan_cells(experiment, get_profile("paper", profile.protocol))]
         others = (cell for each in real for cell in plan_cells(experiment, each) if cell.departure)
-        return found + _distinct(outcome for outcome in map(self.best, others) if outcome.scores)
+        own = _distinct(map(self.best, others))
+        scored = {each.cell.scenario for each in own if each.scores}
+        return found + [each for each in own if each.cell.scenario in scored]
 
     def _like(self, cell: Cell) -> list[tuple[Record, Record]]:
         return self._by_kind.get(_kind(cell.config.describe(), cell.test.describe()), [])

@@ -104,7 +104,10 @@ def test_curves_are_means_over_seeds_in_the_methods_colour(record):
         record("fum-figure-6", "ProtoNet", 0, [30, 30], curve=curve, seed=seed)
     one_shot, five_shot = result_figures.draw(*recorded("fum-figure-6")).axes
     [line] = one_shot.lines
-    assert (line.get_xydata().tolist(), line.get_color()) == ([[1, 30], [2, 45]], style.colour("ProtoNet"))
+    assert (line.get_xydata().tolist(), line.get_color()) == (
+        [[250, 30], [500, 45]],
+        style.colour("ProtoNet"),
+    )
     assert five_shot.texts[0].get_text() == "not run"
 
 
@@ -113,3 +116,4 @@ def test_a_sweep_puts_each_score_at_its_value(record):
     record("dsl-figure-7", "DSL", 3, [45, 45])
     [axis] = result_figures.draw(*recorded("dsl-figure-7")).axes
     assert axis.lines[0].get_xydata().tolist() == [[0.3, 40], [0.7, 60]]
+    assert [text.get_position()[0] for text in axis.texts if text.get_text() == "not run"] == [0, 0.5, 0.9, 1]
