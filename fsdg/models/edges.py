@@ -34,7 +34,7 @@ class Edges(nn.Module):
         """[..., features] → [...]."""
         hidden = differences.abs().flatten(0, -2)
         for layer in self.layers:
-            hidden = F.leaky_relu(layer(hidden))
+            hidden = F.leaky_relu_(layer(hidden))
         return self.output(hidden).view(differences.shape[:-1])
 
     def among(self, nodes: Tensor) -> Tensor:

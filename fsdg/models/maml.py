@@ -11,6 +11,7 @@ from fsdg.errors import FsdgError
 from fsdg.hardware import full_precision
 from fsdg.models import adapting
 from fsdg.models.method import Method
+from fsdg.models.second_order import QuickSecondOrder
 from fsdg.models.ways import require_ways
 
 
@@ -63,7 +64,7 @@ class MAML(Method):
         second_order = torch.is_grad_enabled() and not self.first_order
         support = adapting.watched(support) if second_order else support
         weights: adapting.Weights = dict(network.named_parameters())
-        with torch.enable_grad():
+        with torch.enable_grad(), QuickSecondOrder():
             for _ in range(self.inner_steps):
                 loss = self.loss(
                     adapting.with_batch_statistics(network, weights, support)[None], labels[None]

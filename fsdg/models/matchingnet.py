@@ -37,7 +37,7 @@ class MatchingNet(Method):
         width = self.encoder.channels
         self.forwards, self.backwards = nn.LSTMCell(width, width), nn.LSTMCell(width, width)
         self.reader = nn.LSTMCell(2 * width, width)
-        self.pairs_at_once = 400_000 // width  # so that the gates stay in the CPU's cache
+        self.pairs_at_once = 1_000_000 // width
 
     def embed(self, images: Tensor) -> Tensor:
         return F.adaptive_avg_pool2d(self.encoder.maps(images), 1).flatten(1)

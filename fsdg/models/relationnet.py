@@ -67,8 +67,6 @@ class Relation(nn.Module):
 class RelationNet(Method):
     """With `query_statistics`, the relation module normalises a test episode by all of its pairs."""
 
-    pairs_at_once = 400
-
     def __init__(
         self,
         backbone: str = "conv4",
@@ -79,7 +77,8 @@ class RelationNet(Method):
         super().__init__(backbone)
         if isinstance(self.encoder, Conv4):
             self.encoder = LargeMapConv4()
-        self.relation = Relation(self.encoder.channels, self.encoder.side(image_size))
+        channels, side = self.encoder.channels, self.encoder.side(image_size)
+        self.relation, self.pairs_at_once = Relation(channels, side), 10_000_000 // (channels * side**2)
         self.cross_entropy, self.transductive = cross_entropy, query_statistics
 
     def embed(self, images: Tensor) -> Tensor:

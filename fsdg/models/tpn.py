@@ -24,7 +24,9 @@ class LengthScale(nn.Module):
         self.convolutions = nn.ModuleList([ConvNorm(channels, channels), ConvNorm(channels, 1)])
         area = ((side // 2 + 1) // 2 + 1) ** 2
         self.hidden, self.output = nn.Linear(area, 2 * area), nn.Linear(2 * area, 1)
-        nn.init.ones_(self.output.bias)  # from a σ near 0, every edge and every gradient would vanish
+        # From a σ near 0 all edges vanish, and from one near 1 they are all alike. Either stalls learning.
+        nn.init.constant_(self.output.bias, 0.3)
+        self.output.weight.data.mul_(0.1)
 
     def forward(self, maps: Tensor) -> Tensor:
         for convolution in self.convolutions:

@@ -17,6 +17,7 @@ from fsdg.errors import FsdgError
 from fsdg.hardware import Hardware, full_precision
 from fsdg.models import Method
 from fsdg.models.adapting import Weights, descend, gradients, in_mode, watched
+from fsdg.models.second_order import QuickSecondOrder
 from fsdg.samplers import generator
 from fsdg.training.feature_noise import FeatureNoise
 
@@ -64,7 +65,8 @@ class LearnedNoise(FeatureNoise):
         self.optimizer.zero_grad()
         self.own_optimizer.zero_grad()
         with self.hardware.autocast():
-            loss = self.loss(watched(seen), *seen_labels)
+            with QuickSecondOrder():
+                loss = self.loss(watched(seen), *seen_labels)
             slopes = gradients(loss, list(weights.values()), differentiable=True)
             with in_mode(self.model, False):
                 transfer = self.loss_with(descend(weights, slopes, RATE), *unseen)
