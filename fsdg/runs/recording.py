@@ -1,5 +1,6 @@
 """The committed results: the records of real runs, without their weights."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,11 @@ from fsdg.runs.scores_csv import listed_scores, score_row, write_scores
 from fsdg.runs.store import RunFolder, read_record, stored_runs, write_record
 
 REAL_PROFILES = ("laptop", "paper")
+MEASUREMENTS = "measurements"
 
 
 def record_scores(results: Path, profile: str, recorded: Path) -> int:
-    """Copy a profile's scores and their runs into `recorded`, and return how many scores that was."""
+    """Copy a profile's scores, runs and measurements into `recorded`. Returns the number of scores."""
     if profile not in REAL_PROFILES:
         raise FsdgError(f"Only runs on real data are recorded. Give --profile {' or '.join(REAL_PROFILES)}.")
     count = 0
@@ -25,6 +27,11 @@ def record_scores(results: Path, profile: str, recorded: Path) -> int:
             count += 1
     if not count:
         raise FsdgError(f"{results / profile} has no scores. Run something with --profile {profile} first.")
+    if (results / profile / MEASUREMENTS).is_dir():
+        scratch = shutil.ignore_patterns(".*", "*.lock")
+        shutil.copytree(
+            results / profile / MEASUREMENTS, recorded / MEASUREMENTS, ignore=scratch, dirs_exist_ok=True
+        )
     write_scores(
         recorded / "scores.csv", sorted(recorded_rows(recorded), key=lambda row: [*map(str, row.values())])
     )

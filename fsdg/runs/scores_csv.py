@@ -58,7 +58,9 @@ def as_text(value: Any) -> Any:
 def write_scores(path: Path, rows: Iterable[dict[str, Any]]) -> None:
     rows = list(rows)
     with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+        writer = csv.DictWriter(
+            file, dict.fromkeys(name for row in rows for name in row), lineterminator="\n"
+        )
         writer.writeheader()
         writer.writerows({name: as_text(value) for name, value in row.items()} for row in rows)
 
