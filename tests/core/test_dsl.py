@@ -65,7 +65,8 @@ def test_three_rounds_match_the_reference(twins, options):
         assert scheme.update(images, labels).item() == pytest.approx(plain.step(images, labels), rel=1e-7)
         assert_same_gradients(scheme.model, plain.model, 1e-6)
     assert_same_state(scheme.model, plain.model, 1e-6)
-    assert prompts_taken > 0, "The prompter was never right, so Eq. 3 went untested."
+    if plain.use_prompter:
+        assert prompts_taken > 0, "The prompter was never right, so Eq. 3 went untested."
 
 
 def test_single_domain_training_is_cross_entropy_on_the_basic_half(twins):

@@ -1,6 +1,7 @@
 """Stored runs are reused while a method's revision stays the same, so its arithmetic must stay the same too.
 
-After changing a method, raise its `revision` in fsdg/runs/methods.py. Then, or after adding one, run
+After changing a method, raise its `revision` in fsdg/runs/methods.py; after changing a head that any model
+can borrow, `REVISION` in fsdg/evaluation/scoring.py. Then, or after adding a method, run
 
     python -m tests.core.test_golden
 
@@ -22,13 +23,15 @@ import pytest
 import torch
 
 from fsdg import Study, losses
-from fsdg.evaluation.scoring import choose_head
+from fsdg.evaluation import scoring
+from fsdg.models import ProtoNet
 from fsdg.runs.building import build_scheme
 from fsdg.runs.methods import DOMAIN_SWITCH, METHODS
 from fsdg.training import domain_switch
 from tests.core.trees import write_tree
 
 GOLDEN = Path(__file__).with_name("golden.json")
+NAMES = [*METHODS, "heads"]
 WAYS, SHOTS, QUERIES = 3, 2, 2
 
 
@@ -53,6 +56,8 @@ def synthetic(rows, size):
 
 def measure(name, domains):
     """The losses of two steps, or of a round and one more for DSL's schemes, then one episode's scores."""
+    if name == "heads":
+        return measure_heads()
     entry = METHODS[name]
     switching = entry.scheme == DOMAIN_SWITCH
     protocol = "dsl" if switching or name in ("GNN", "TPN", "NSAE") or "+" in name.rstrip("+") else "fum"
@@ -84,10 +89,22 @@ def measure(name, domains):
         assert numbers["losses"][0] > 0.01, "The task is so easy that its loss says nothing."
         with torch.no_grad():
             numbers["scores"] = model.eval()(images, labels, WAYS)
-            if name == "DSL":
-                support, queries = model.embed(images[0])[None].chunk(2, dim=1)
-                numbers["propagated"] = choose_head(model, "propagation")(support, labels, queries, WAYS)
-    return {"revision": entry.revision} | {
+    return rounded(entry.revision, numbers)
+
+
+def measure_heads():
+    """The heads that any model can borrow have a revision of their own, which retrains nothing."""
+    support, queries = torch.from_numpy(np.random.default_rng(0).random((2, 1, 12, 8)))
+    episode = support, torch.arange(12)[None] % WAYS, queries, WAYS
+    with float64():
+        numbers = {
+            head: scoring.choose_head(ProtoNet(), head)(*episode) for head in scoring.HEADS if head != "own"
+        }
+    return rounded(scoring.REVISION, numbers)
+
+
+def rounded(revision, numbers):
+    return {"revision": revision} | {
         quantity: [float(f"{value:.9g}") for value in values.flatten().tolist()]
         for quantity, values in numbers.items()
     }
@@ -111,7 +128,7 @@ def regenerate(path, names, domains):
             stored[name] = found
         elif differences(found, stored[name]):
             refused.append(name)
-    lines = [f"  {json.dumps(name)}: {json.dumps(stored[name])}" for name in METHODS if name in stored]
+    lines = [f"  {json.dumps(name)}: {json.dumps(stored[name])}" for name in NAMES if name in stored]
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     return refused
 
@@ -121,12 +138,11 @@ def domains(tmp_path_factory):
     return write_domains(tmp_path_factory.mktemp("golden"))
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", NAMES)
 def test_the_arithmetic_is_that_of_its_revision(name, domains):
-    stored = json.loads(GOLDEN.read_text()).get(name, {})
-    assert stored.get("revision") == METHODS[name].revision, "Run: python -m tests.core.test_golden"
-    changed = differences(measure(name, domains), stored)
-    assert not changed, f"{name} computes something else now. Raise its revision in fsdg/runs/methods.py."
+    found, stored = measure(name, domains), json.loads(GOLDEN.read_text()).get(name, {})
+    assert stored.get("revision") == found["revision"], "Run: python -m tests.core.test_golden"
+    assert not differences(found, stored), f"The numbers of {name} changed. Raise the revision."
 
 
 def test_regenerating_needs_a_new_revision(tmp_path, domains, monkeypatch):
@@ -145,6 +161,6 @@ def test_regenerating_needs_a_new_revision(tmp_path, domains, monkeypatch):
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
         patch.setenv("FSDG_CACHE", f"{scratch}/cache")
-        refused = regenerate(GOLDEN, sys.argv[1:] or METHODS, write_domains(Path(scratch)))
+        refused = regenerate(GOLDEN, sys.argv[1:] or NAMES, write_domains(Path(scratch)))
     if refused:
         sys.exit(f"Changed with no new revision, so left as they were: {', '.join(refused)}")
