@@ -44,7 +44,10 @@ class LearnedNoise(FeatureNoise):
         shape = len(domains[0].classes), model.encoder.width(config.image_size) + 1
         self.auxiliary = next(model.parameters()).new_zeros(shape)
         self.own = [each.requires_grad_() for each in (self.auxiliary, *self.spreads.values())]
-        groups = [{"params": self.own[:1]}, {"params": self.own[1:], "weight_decay": 1e-8}]
+        groups: list[dict[str, Any]] = [
+            {"params": self.own[:1]},
+            {"params": self.own[1:], "weight_decay": 1e-8},
+        ]
         self.own_optimizer = torch.optim.Adam(groups, RATE)
 
     def inputs(self, step: int) -> tuple[Tensor, ...]:
