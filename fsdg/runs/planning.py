@@ -30,7 +30,7 @@ def plan_run(
 ) -> RunConfig:
     """`settings` are fields of the profile, or options of the method.
 
-    `pretrain` names the method that gives the first encoder, from the source alone. `multi_domain` adds
+    `pretrain` names the method that gives the first encoder. `multi_domain` adds
     the profile's domains to the sources of a method that would train on one.
     """
     options = {name: plain(settings.pop(name)) for name in sorted(settings) if name not in SETTINGS}
@@ -52,12 +52,18 @@ def plan_run(
         raise FsdgError(f"`tasks` must be a whole number, 1 or more, not {tasks!r}.")
     steps, epoch = _schedule(profile, entry, tasks)
     episodic = entry.batch is None
+    source = (profile.source, *(name for name in others if files_of(name) not in left_out))
+    first = plan_run(profile, pretrain, learning_rate=pretraining_rate) if pretrain else None
+    if first and not set(first.source) <= set(source):  # a test leaves out only what `source` names
+        raise FsdgError(
+            f"{pretrain} trains on {', '.join(first.source)}. Set `multi_domain`, so that {method} does too."
+        )
     return RunConfig(
         method=method,
         options=options,
         protocol=profile.protocol,
         backbone=profile.backbone,
-        source=(profile.source, *(name for name in others if files_of(name) not in left_out)),
+        source=source,
         image_size=profile.image_size,
         augment=profile.augment,
         # Without episodes, these shape only the validation curve. One run then serves every test.
@@ -71,7 +77,7 @@ def plan_run(
         plateau=profile.plateau,
         seed=profile.seed,
         precision=profile.precision,
-        pretrain=plan_run(profile, pretrain, learning_rate=pretraining_rate) if pretrain else None,
+        pretrain=first,
     )
 
 

@@ -17,6 +17,7 @@ from fsdg.hardware import Hardware
 from fsdg.paths import results_folder
 from tests.benchmarks.cases import CASES, SPEED, WIDE
 from tests.benchmarks.images import generate
+from tests.benchmarks.methods import method_rows
 
 SUITES = {"speed": SPEED, "wide": WIDE}
 
@@ -53,7 +54,7 @@ def rows_of(name, root, hardware):
             "baseline_s": usual and float(f"{usual:.4g}"),
             "fsdg_s": float(f"{seconds:.4g}"),
             "ratio": usual and round(usual / seconds, 1),
-            "device": "{device}: {name}, {threads} threads".format(**hardware.describe()),
+            "device": None,
             "precision": precision,
             "fsdg_mb": memory,
         }
@@ -61,7 +62,7 @@ def rows_of(name, root, hardware):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("suite", nargs="?", default="speed", choices=SUITES)
+    parser.add_argument("suite", nargs="?", default="speed", choices=[*SUITES, "methods"])
     parser.add_argument("--data-root", type=Path, help="real data; without it, JPEG files are generated")
     parser.add_argument("--only", nargs="+", choices=CASES, metavar="CASE")
     parser.add_argument("--out", type=Path, help="the folder for SUITE.csv; by default results/")
@@ -74,10 +75,17 @@ def main():
             os.environ["FSDG_CACHE"] = str(root / "cache")
             generate(root)
         data.load("mini", "novel", 84, root)  # building the cache is a case of its own
-        for name in asked.only or SUITES[asked.suite]:
-            for row in rows_of(name, root, hardware):
-                print(*(f"{key}={value}" for key, value in row.items() if key != "device"), flush=True)
-                rows.append(row | {"images": "real" if asked.data_root else "generated"})
+        if asked.suite == "methods":
+            found = method_rows(root, hardware)
+        else:
+            found = (
+                row for name in asked.only or SUITES[asked.suite] for row in rows_of(name, root, hardware)
+            )
+        machine = "{device}: {name}, {threads} threads".format(**hardware.describe())
+        for row in found:
+            print(*(f"{key}={value}" for key, value in row.items() if value), flush=True)
+            rows.append(row | {"device": machine, "precision": row.get("precision", hardware.precision)})
+            rows[-1]["images"] = "real" if asked.data_root else "generated"
     path = results_folder(asked.out) / f"{asked.suite}.csv"
     path.parent.mkdir(parents=True, exist_ok=True)
     pd.DataFrame(rows).to_csv(path, index=False)

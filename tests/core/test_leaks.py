@@ -125,3 +125,11 @@ def test_a_run_is_never_scored_on_one_of_its_own_domains_by_default(smoke):
     with pytest.raises(FsdgError, match="chalk"):
         study.score(run)
     assert study.score(run, "neon").row["target"] == "neon"
+
+
+def test_pretraining_never_sees_a_domain_that_the_run_does_not_name(smoke):
+    study = smoke("dsl")
+    with pytest.raises(FsdgError, match="multi_domain"):
+        study.configure("ProtoNet", pretrain="DSL")
+    config = study.configure("ProtoNet", pretrain="DSL", multi_domain=True)
+    assert config.source == config.pretrain.source == ("print", "neon", "stamp", "mosaic")
