@@ -1,7 +1,7 @@
 """Pictures of images, episodes and batches, and plots of runs and scores."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -87,7 +87,8 @@ def learning_curves(runs: Mapping[str, "Run"]) -> Figure:
     validation = panels["validation"]
     for name, run in runs.items():
         curve = run.curve.reindex(columns=["step", "loss", "validation"])  # a run of no steps has none
-        look = {"color": colour(name), "marker": marker(name), "markevery": max(1, len(curve) // 15)}
+        spacing = max(1, len(curve) // 15)
+        look: dict[str, Any] = {"color": colour(name), "marker": marker(name), "markevery": spacing}
         panels[name].plot(curve.step, curve.loss, **look)
         panels[name].axhline(0, color=MUTED, linewidth=0.8)
         panels[name].set_ylabel("loss")
