@@ -109,10 +109,12 @@ def _points(axes: list[Axes], outcomes: Sequence[Outcome]) -> None:
         places = {label: float(label) if numeric else place for place, label in enumerate(labels)}
         panel = [each for each in outcomes if each.cell.column.group == group]
         scored = [each for each in panel if each.scores]
-        for row in _grouped(scored, lambda each: each.cell.row.label).values():
+        rows = _grouped(scored, lambda each: each.cell.row.label).values()
+        for number, row in enumerate(rows):
+            aside = 0 if numeric else 0.1 * (number - (len(rows) - 1) / 2)  # so that no bar hides another
             method = row[0].cell.row.method
             axis.errorbar(
-                [places[each.cell.column.label] for each in row],
+                [places[each.cell.column.label] + aside for each in row],
                 [each.estimate.mean for each in row],
                 [each.estimate.ci95 for each in row],
                 color=colour(method),

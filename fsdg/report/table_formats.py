@@ -15,6 +15,7 @@ _LATEX = str.maketrans(
     | {"±": r"$\pm$", "→": r"$\rightarrow$", "×": r"$\times$", "†": r"\dag{}", "‡": r"\ddag{}"}
     | {"λ": r"$\lambda$", "α": r"$\alpha$", "μ": r"$\mu$"}
 )
+_TERMINAL = 120  # characters
 _RULE = "border-top: 1px solid #999"
 
 
@@ -30,9 +31,7 @@ class Table:
         notes = "\n".join(f"- {note}" for note in self.notes)
         if self.frame is None:
             return f"{self.caption}\n\n{notes}"
-        groups, labels = zip(*self.frame.columns, strict=True)
-        headers = [f"{group}\n{label}" for group, label in zip(groups, labels, strict=True)]
-        return f"{self.caption}\n\n{_grid(self.frame, headers, 'simple')}\n\n{notes}".rstrip()
+        return "\n\n".join([self.caption, *_text_blocks(self.frame), notes]).rstrip()
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
@@ -81,6 +80,27 @@ def _grid(frame: pd.DataFrame, headers: list[str], style: str) -> str:
         )
     ]
     return tabulate(rows, ["", "", *headers], style, disable_numparse=True)
+
+
+def _text_blocks(frame: pd.DataFrame) -> list[str]:
+    """As many groups of columns side by side as fit a terminal, each block without its empty lines."""
+
+    def block(groups: list[str]) -> str:
+        part = frame.loc[:, frame.columns.get_level_values(0).isin(groups)]
+        repeated = part.columns.get_level_values(0).duplicated()
+        headers = [
+            f"{'' if again else group}\n{label}"
+            for (group, label), again in zip(part.columns, repeated, strict=True)
+        ]
+        return _grid(part.loc[(part.to_numpy() != "").any(axis=1)], headers, "simple")
+
+    blocks: list[list[str]] = []
+    for group in frame.columns.unique(0):
+        if blocks and max(map(len, block([*blocks[-1], group]).splitlines())) <= _TERMINAL:
+            blocks[-1].append(group)
+        else:
+            blocks.append([group])
+    return [block(groups) for groups in blocks if (frame[groups].to_numpy() != "").any()]
 
 
 def _html(frame: pd.DataFrame, caption: str) -> str:

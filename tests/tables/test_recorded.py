@@ -7,6 +7,7 @@ import pytest
 from fsdg import paths
 from fsdg.report import result_figures, style, tables
 from fsdg.report.paper_results import PaperResults
+from fsdg.report.table_formats import Table
 from fsdg.report.table_notes import notes
 from fsdg.runs.experiments import load_experiments
 from fsdg.runs.outcomes import Records
@@ -117,3 +118,12 @@ def test_a_sweep_puts_each_score_at_its_value(record):
     [axis] = result_figures.draw(*recorded("dsl-figure-7")).axes
     assert axis.lines[0].get_xydata().tolist() == [[0.3, 40], [0.7, 60]]
     assert [text.get_position()[0] for text in axis.texts if text.get_text() == "not run"] == [0, 0.5, 0.9, 1]
+
+
+def test_a_wide_table_is_printed_in_blocks_that_lose_nothing(record):
+    frame = tables.layout(*recorded("fum-table-9"))
+    text = repr(Table("Caption", frame, []))
+    assert max(map(len, text.splitlines())) <= 120
+    assert all(
+        text.count(entry) == (frame == entry).sum(axis=None) for entry in set(frame.to_numpy().flat) - {""}
+    )
