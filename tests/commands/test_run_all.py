@@ -8,6 +8,7 @@ from fsdg.runs.cells import plan_cells
 from fsdg.runs.experiments import load_experiments
 from fsdg.runs.outcomes import Records
 from fsdg.runs.profiles import get_profile
+from fsdg.runs.scores_csv import as_text
 
 
 @pytest.mark.slow
@@ -22,5 +23,5 @@ def test_smoke_executes_every_row_of_every_table_and_figure(tmp_path, capsys):
         assert all((output / folder / f"{name}.{kind}").stat().st_size for kind in kinds)
         lines = list(csv.DictReader((output / folder / f"{name}.csv").read_text("utf-8").splitlines()))
         scored = {line["row"] for line in lines if line["accuracy"]}
-        assert scored == {row.label for row in experiment.rows if not row.quoted}
+        assert scored == {as_text(row.label) for row in experiment.rows if not row.quoted}, name
         assert not any(line["difference"] for line in lines)
