@@ -18,7 +18,8 @@ test: $(INSTALLED)
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
-	OMP_NUM_THREADS=1 $(PY) -m pytest --nbval --nbval-current-env -n auto --dist loadscope notebooks tests
+	OMP_NUM_THREADS=1 $(PY) -m pytest --nbval --nbval-current-env -n auto --dist loadscope \
+		--no-loadscope-reorder notebooks tests
 
 lab: $(INSTALLED)
 	$(PY) -m jupyterlab notebooks

@@ -28,7 +28,7 @@ dependencies:
   - mypy
   - nbval
   - pytest
-  - pytest-xdist
+  - pytest-xdist>=3.8
   - ruff
   - pip
   - pip:
