@@ -52,8 +52,11 @@ def verdict(scores: Scores, first: str, second: str, test: str) -> str:
     return f"{test}: {first} is {side} {second} ({lead:+.1f} points)."
 
 
-def require_learning(profile: Profile, scores: Scores, pairs: Pairs, tests: Sequence[str]) -> str:
-    """Assert that each (trained, untrained) pair shows a clear gain, if the budget is at least the demo's."""
+def require_learning(profile: Profile, scores: Scores, pairs: Pairs, tests: Sequence[str], own: str) -> str:
+    """Assert that each (trained, untrained) pair shows a clear gain, if the budget is at least the demo's.
+
+    On photographs only the paper's `own` method must. A rival that starts slowly there is a finding.
+    """
     demo = get_profile("demo", profile.protocol)
     if profile.episodes < demo.episodes or (profile.steps is not None and profile.steps < (demo.steps or 0)):
         return (
@@ -65,7 +68,7 @@ def require_learning(profile: Profile, scores: Scores, pairs: Pairs, tests: Sequ
         for test in tests:
             gain = scores[trained][test] - scores[untrained][test]
             lines.append(f"{test}: training changed the accuracy of {trained} by {gain:+.1f} points.")
-            if gain.low <= CLEAR_GAIN:
+            if gain.low <= CLEAR_GAIN and (trained == own or profile.source in BUILT_IN):
                 raise AssertionError(f"{lines[-1]} A method that learns gains clearly over {CLEAR_GAIN:g}.")
     return "\n".join(lines)
 

@@ -42,8 +42,16 @@ def test_folders_have_short_labels_unless_those_would_be_the_same():
     assert list(comparison.short_names(names).values()) == ["cub", "birds", "a/train", "b/train"]
 
 
-def require(profile, lead):
-    return comparison.require_learning(profile, {"A": score(lead), "B": score(0)}, [("A", "B")], ["birds"])
+def require(profile, lead, own="A"):
+    return comparison.require_learning(
+        profile, {"A": score(lead), "B": score(0)}, [("A", "B")], ["birds"], own
+    )
+
+
+def test_a_rival_must_learn_on_the_built_in_data_only():
+    assert "+0.0" in require(get_profile("laptop"), 0, own="C")
+    with pytest.raises(AssertionError):
+        require(get_profile("demo"), 0, own="C")
 
 
 @pytest.mark.parametrize("profile", ["demo", "laptop", "paper"])
