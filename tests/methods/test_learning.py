@@ -10,7 +10,8 @@ SETTINGS = {
     "shots": 2,
     "queries": 3,
     "target": "print",
-    "episodes": 60,
+    "episodes": 120,
+    "validation_episodes": 20,
     "test_queries": 5,
     "device": "cpu",
 }
@@ -38,7 +39,7 @@ FROM_SCRATCH = [
     ("DSL", 120, SMALL_BATCHES),
     ("DSL", 120, SMALL_BATCHES | {"divergence": "full", "teacher_rounds": 2, "head_a_domain": True}),
     ("MatchingNet+FT", 200, {}),
-    ("MatchingNet+LFT", 160, {"domains": "neon"}),
+    ("MatchingNet+LFT", 240, {"domains": "neon"}),
     ("RelationNet+ATA", 300, {"ascent_steps": 1, "cross_entropy": True}),
 ]
 # From scratch these sit at chance for hundreds of steps. Their untrained selves get the trained encoder too.
@@ -67,6 +68,7 @@ def test_it_beats_its_untrained_self(study, name, steps, options, pretrained):
         size, length = (16, 1200) if name == "GNN" else (32, 400)  # the GNN's long run needs cheap images
         options = options | {"image_size": size}
         pretrain = study.configure(study.configure("Baseline", image_size=size), steps=length, epoch=length)
-    config = study.configure(study.configure(name, **options), pretrain=pretrain, epoch=steps)
+    epoch = 30 if name.endswith("LFT") else steps  # LFT trains on one source an epoch
+    config = study.configure(study.configure(name, **options), pretrain=pretrain, epoch=epoch)
     trained, untrained = (study.score(study.train(config, steps=count), shots=2) for count in (steps, 0))
     assert (trained - untrained).low > 2
