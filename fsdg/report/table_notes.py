@@ -58,7 +58,7 @@ def notes(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[str]:
         lines.append(experiment.schedule)
     if any(len(each.runs) > 1 for each in scored):
         lines.append("Our intervals are over test episodes. They leave out the spread between seeds.")
-    if differences := _data_differences(scored):
+    if differences := data_differences(scored):
         lines.append(f"Our data differs from the paper's. {' '.join(differences)}")
     if any(each.status == NOT_RUN for each in outcomes):
         lines.append(
@@ -102,7 +102,7 @@ def _stand_ins(outcomes: Sequence[Outcome]) -> Iterable[str]:
             yield f"{scenario} is trained on {' or on '.join(names)}."
 
 
-def _data_differences(scored: Sequence[Outcome]) -> list[str]:
+def data_differences(scored: Sequence[Outcome]) -> list[str]:
     used = (data for each in scored for data in (*each.runs[0]["data"][:-1], each.scores[0]["data"]))
     return list(
         dict.fromkeys(f"{data['name']}: {data['differences']}." for data in used if data["differences"])

@@ -36,9 +36,14 @@ class Outcome:
     problems: Sequence[str] = ()
 
     @property
+    def accuracies(self) -> np.ndarray:
+        """[seeds, episodes]."""
+        return np.array([episode_accuracies(score) for score in self.scores])
+
+    @property
     def estimate(self) -> Estimate:
         """Each episode is first averaged over the seeds."""
-        return Estimate.of(np.mean([episode_accuracies(score) for score in self.scores], axis=0))
+        return Estimate.of(self.accuracies.mean(0))
 
 
 class Records:
@@ -59,7 +64,11 @@ class Records:
         )
 
     def best(self, cell: Cell) -> Outcome:
-        """The largest budget that was run for this cell, with each of its seeds once."""
+        """The largest budget that was run for this cell."""
+        return next(iter(self.budgets(cell)), Outcome(cell, status=NOT_RUN))
+
+    def budgets(self, cell: Cell) -> list[Outcome]:
+        """Each budget that was run for this cell, the largest first, with each of its seeds once."""
         groups: dict[str, dict[int, tuple[Record, Record]]] = defaultdict(dict)
         for run, score in sorted(self._like(cell), key=lambda pair: pair[1]["finished"]):
             config = run["config"]
@@ -76,10 +85,8 @@ class Records:
             as_asked = episodes == cell.test.episodes
             return config["steps"], config["image_size"], len(seeds), as_asked, episodes, score["finished"]
 
-        if not groups:
-            return Outcome(cell, status=NOT_RUN)
-        runs, scores = zip(*max(groups.values(), key=size).values(), strict=True)
-        return Outcome(cell, runs, scores)
+        ordered = (seeds.values() for seeds in sorted(groups.values(), key=size, reverse=True))
+        return [Outcome(cell, [run for run, _ in pairs], [score for _, score in pairs]) for pairs in ordered]
 
     def outcomes(self, experiment: Experiment, profile: Profile) -> list[Outcome]:
         """For the paper's columns, and for those of the stand-ins on real data that have a score."""
