@@ -1,11 +1,12 @@
 """Readers of the public layouts. Each maps a data set's folder to its splits, classes and files."""
 
-import csv
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from fsdg.data.folders import SPLITS, Classes, Splits, class_folders, entries, image_files, split_by_index
+from fsdg.errors import FsdgError
 
 MINI_SPLITS = {"base": "train", "val": "val", "novel": "test"}
 PLACES_IMAGES = 200
@@ -37,12 +38,18 @@ def mini(folder: Path) -> Splits:
 def _mini_list(folder: Path, name: str) -> Classes:
     images = f"{folder / 'images'}{os.sep}"
     classes: Classes = {}
-    with (folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = filter(None, csv.reader(file))
-        header = next(rows, [])
-        filename, label = header.index("filename"), header.index("label")
-        for row in rows:
-            classes.setdefault(row[label], []).append(images + row[filename])
+    path = folder / f"{name}.csv"
+    # ImageNet's names hold no separator or quote, so this reads the list however a spreadsheet saved it.
+    lines = [re.split(r"[,;\t]", line) for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    rows = [[cell.strip('" ') for cell in line] for line in lines]
+    header = [cell.lower() for cell in next(filter(any, rows), [])]
+    if not {"filename", "label"} <= set(header):
+        raise FsdgError(f"{path} must start with the header filename,label. Restore it from the original.")
+    for number, row in [each for each in enumerate(rows, start=1) if any(each[1])][1:]:
+        cells = dict(zip(header, row, strict=False))
+        if not (cells.get("filename") and cells.get("label")):
+            raise FsdgError(f"Line {number} of {path} lacks a filename or a label. Complete or remove it.")
+        classes.setdefault(cells["label"], []).append(images + cells["filename"])
     return {synset: sorted(classes[synset]) for synset in sorted(classes)}
 
 

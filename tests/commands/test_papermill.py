@@ -6,6 +6,7 @@ import sys
 
 import nbformat
 import pytest
+from jupyter_client.manager import run_kernel
 
 from fsdg.paths import NOTEBOOKS
 
@@ -37,3 +38,17 @@ with progress(desc="Long" + " work", total=100) as bar:
     done = papermill("in.ipynb", tmp_path)
     assert re.search(r"Long work.*10/100 \[\d\d:\d\d<", done.stderr), done.stderr
     assert not nbformat.read(tmp_path / "out.ipynb", 4).cells[0].outputs
+
+
+@pytest.mark.slow
+def test_a_front_end_with_a_person_at_it_gets_a_widget():
+    code = "from fsdg.progress import progress\nprint(type(progress(desc='Work', total=3)).__name__)"
+    printed = []
+    with run_kernel(kernel_name="python3") as kernel:
+        for person in (True, False):  # JupyterLab accepts input, and papermill does not
+            kernel.execute_interactive(
+                code,
+                allow_stdin=person,
+                output_hook=lambda sent: printed.append(sent["content"].get("text", "")),
+            )
+    assert "".join(printed).split() == ["tqdm_notebook", "tqdm"]

@@ -58,7 +58,7 @@ def test_a_listed_image_that_is_absent_is_named(mini, root):
 
 
 def test_a_damaged_list_is_one_error(mini, root):
-    (mini / "val.csv").write_text("<html>")
+    (mini / "val.csv").write_bytes(b"\xff\xd8 not text")
     with pytest.raises(FsdgError, match="Cannot read the layout of 'mini'"):
         data.load("mini", "base", 8, root)
 
