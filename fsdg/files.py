@@ -11,6 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from fsdg.errors import FsdgError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -21,7 +23,12 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except PermissionError as error:  # Windows, while a spreadsheet has it open
+            raise FsdgError(
+                f"Cannot replace {path}. Close the program that has it open, and repeat."
+            ) from error
     finally:
         partial.unlink(missing_ok=True)
 

@@ -1,11 +1,12 @@
 """A notebook's parameters. papermill only warns about a misspelt one, so the notebook checks them itself."""
 
 import ast
+import difflib
 import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from fsdg.errors import unknown
+from fsdg.errors import FsdgError, unknown
 from fsdg.runs.profiles import SETTINGS
 
 if TYPE_CHECKING:
@@ -33,11 +34,16 @@ def open_study(namespace: Mapping[str, Any], protocol: str = "fum") -> "Study":
     own = [
         cell
         for cell in namespace["In"]
-        if cell not in injected and re.search(r"^profile = ", cell, re.MULTILINE)
+        if cell not in injected and re.search(r"^profile\s*=", cell, re.MULTILINE)
     ]
     declared, given = assigned_names(own[-1:]), assigned_names(injected[-1:])
-    for name in given:
-        if name not in (*declared, *SETTINGS):
-            raise unknown("parameter", name, dict.fromkeys([*declared, *SETTINGS]))
-    chosen = {name: namespace[name] for name in (*declared, *given) if name in (*_OF_THE_STUDY, *SETTINGS)}
+    if not own:
+        raise FsdgError("Run the parameters cell first. It must set `profile`.")
+    known = [*_OF_THE_STUDY, *SETTINGS]
+    mistyped = [
+        name for name in declared if name not in known and difflib.get_close_matches(name, known, cutoff=0.78)
+    ]
+    for name in (*mistyped, *(name for name in given if name not in (*declared, *known))):
+        raise unknown("parameter", name, [each for each in (*declared, *known) if each not in mistyped])
+    chosen = {name: namespace[name] for name in (*declared, *given) if name in known}
     return Study(protocol=protocol, **chosen)

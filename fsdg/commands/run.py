@@ -40,7 +40,8 @@ def _succeeds(job: Job, output: Path) -> bool:
     from fsdg.commands.execute import execute
 
     print(f"Running {job.name}", file=sys.stderr)
-    reports = [output / f"{name}.txt" for name in (job.name, *(each.name for each in job.experiments))]
+    names = [each.name + suffix for each in job.experiments for suffix in ("", "-recorded")]
+    reports = [output / f"{name}.txt" for name in (job.name, *names)]
     before = _versions(reports)
     try:
         execute(job.notebook.path, output / f"{job.name}.ipynb", job.parameters)

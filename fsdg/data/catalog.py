@@ -21,6 +21,7 @@ def _domainnet(name: str, place: str, sha256: str) -> DataSet:
         paper_classes=345,
         sources=(Source(f"{name}.zip", sha256, url),),
         archive_folder=name,
+        least_images=21,  # a 5-shot training episode's. Painting has about ten T-shirts
     )
 
 

@@ -36,6 +36,7 @@ class DataSet:
     archive_folder: str = ""  # the folder inside the archives that becomes `folder`
     advice: str = ""  # how to get what cannot be downloaded
     shared_with_mini: tuple[str, ...] = ()  # synsets that are left out
+    least_images: int = 1  # smaller classes are left out
     cached_as: str = ""  # lets variants with the same files share a cache
 
     def locate(self, root: Path | None) -> Path:
@@ -50,6 +51,8 @@ class DataSet:
         absent = min(
             ([item for item in items if not (folder / item).exists()] for items in self.holds), key=len
         )
+        if folder.is_dir() and not any(folder.iterdir()):
+            absent = absent or ["its class folders"]
         if absent or not folder.is_dir():
             lack = (
                 f"{folder} lacks {', '.join(absent)}" if folder.is_dir() else f"there is no folder {folder}"

@@ -114,7 +114,10 @@ def _unpack(path: Path, name: str, folder: Path) -> None:
             with tarfile.open(path) as tar:
                 for member in progress(tar, desc=description, unit="file"):
                     _require_plain(path, member.name, member.isfile() or member.isdir())
-                    tar.extract(member, folder, filter="data")
+                    if source := tar.extractfile(member):  # not `extract`, which keeps permissions
+                        (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+                        with (folder / member.name).open("wb") as file:
+                            shutil.copyfileobj(source, file)
         else:
             shutil.copyfile(path, folder / name)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:

@@ -16,6 +16,20 @@ from fsdg.errors import FsdgError
 
 # The least share of an image that a random crop keeps. The test bed's would leave 24×24 of an 84 px copy.
 FULL_CROP, MILD_CROP = 0.08, 0.35
+# The classes of miniImageNet that DomainNet has by name.
+_SYNSETS = {
+    "aircraftcarrier": "n02687172",
+    "ant": "n02219486",
+    "cannon": "n02950826",
+    "fryingpan": "n03400231",
+    "hotdog": "n07697537",
+    "hourglass": "n03544143",
+    "lion": "n02129165",
+    "lipstick": "n03676483",
+    "schoolbus": "n04146614",
+    "snorkel": "n04251144",
+    "vase": "n04522168",
+}
 
 
 def class_identity(name: str, origin: str) -> str:
@@ -25,7 +39,8 @@ def class_identity(name: str, origin: str) -> str:
     if not any(character.isalpha() for character in name):
         return f"{origin}/{name}"
     unnumbered = re.sub(r"^\d+\.(?!\d)", "", unicodedata.normalize("NFKC", name))  # CUB's "001."
-    return re.sub(r"[\s_./-]+", "", unnumbered.casefold())
+    word = re.sub(r"[\s_./-]+", "", unnumbered.casefold())
+    return _SYNSETS.get(word, word)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -63,6 +63,8 @@ def _load_files(name: str, split: str, image_size: int, root: Path | None, augme
 
     images = _assemble(name, split, image_size, str(folder), chosen, part, FULL_CROP if large else MILD_CROP)
     images = replace(images, differences=differences(data_set, splits, size))
+    large_enough = np.bincount(images.labels) >= data_set.least_images
+    images = images.keeping(large_enough[images.labels], "in a class with too few images")
     return images.without_classes(data_set.shared_with_mini, "in a class of miniImageNet")
 
 

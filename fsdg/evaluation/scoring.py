@@ -16,9 +16,13 @@ from fsdg.progress import progress
 from fsdg.samplers import Episodes
 
 Head = Callable[[Tensor, Tensor, Tensor, int], Tensor]
-REVISION = 1  # raise it when scoring or a borrowed head changes, so that stored scores are not reused
 HEADS = ("own", "centroid", "linear", "propagation")
 _PIXELS_AT_ONCE = 128 * 84 * 84
+
+
+def require_head(name: str) -> None:
+    if name not in HEADS:
+        raise unknown("head", name, HEADS)
 
 
 def choose_head(model: Method, name: str) -> Head:
@@ -27,8 +31,7 @@ def choose_head(model: Method, name: str) -> Head:
     def propagated(support: Tensor, labels: Tensor, queries: Tensor, ways: int) -> Tensor:
         return propagate_labels(queries, model.head(support, labels, queries, ways))
 
-    if name not in HEADS:
-        raise unknown("head", name, HEADS)
+    require_head(name)
     return dict(zip(HEADS, (model.head, nearest_centroid, linear_head, propagated), strict=True))[name]
 
 

@@ -55,9 +55,8 @@ class FEAT(Method):
 
     def episode_loss(self, images: Tensor, labels: Tensor, query_labels: Tensor, ways: int) -> Tensor:
         """Adds the contrastive term: each image must be nearest to the centre of its own adapted class."""
-        features = self.embed(images.flatten(0, 1)).unflatten(0, images.shape[:2])
-        support, queries = features.tensor_split([labels.shape[1]], dim=1)
-        truth = torch.cat([labels, query_labels], dim=1)
+        support, queries = self.embed_episodes(images, labels)
+        features, truth = torch.cat([support, queries], dim=1), torch.cat([labels, query_labels], dim=1)
         centres = class_means(self.attention(features, truth[:, :, None] == truth[:, None]), truth, ways)
         contrast = self.loss(-squared_distances(features, centres) / self.auxiliary_temperature, truth)
         return (

@@ -79,8 +79,7 @@ class GNN(Method):
         return self.graph(support, labels, queries)
 
     def episode_loss(self, images: Tensor, labels: Tensor, query_labels: Tensor, ways: int) -> Tensor:
-        features = self.embed(images.flatten(0, 1)).unflatten(0, images.shape[:2])
-        support, queries = features.tensor_split([labels.shape[1]], dim=1)
+        support, queries = self.embed_episodes(images, labels)
         if self.reads_query_labels:
             query_labels, order = query_labels.sort(stable=True)
             queries = queries.take_along_dim(order[..., None], dim=1)

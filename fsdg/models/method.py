@@ -36,10 +36,14 @@ class Method(nn.Module):
         """Support features [E, S, ...], labels [E, S] and query features [E, Q, ...] → scores [E, Q, N]."""
         raise NotImplementedError
 
+    def embed_episodes(self, images: Tensor, labels: Tensor) -> tuple[Tensor, ...]:
+        """The support features and the query features, from one batch."""
+        features = self.embed(images.flatten(0, 1)).unflatten(0, images.shape[:2])
+        return features.tensor_split([labels.shape[1]], dim=1)
+
     def forward(self, images: Tensor, labels: Tensor, ways: int) -> Tensor:
         """Images [E, S + Q, 3, size, size], support first, and its labels [E, S] → scores [E, Q, N]."""
-        features = self.embed(images.flatten(0, 1)).unflatten(0, images.shape[:2])
-        support, queries = features.tensor_split([labels.shape[1]], dim=1)
+        support, queries = self.embed_episodes(images, labels)
         return self.head(support, labels, queries, ways)
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:

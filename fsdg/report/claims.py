@@ -71,7 +71,7 @@ def _test(claim: dict[str, Any], experiment: Experiment, records: Records) -> It
         for profile in ("paper", "laptop")
     )
     for cells, stand_ins in zip(in_paper, on_laptop, strict=True):
-        numbers = [float(cell.published.partition("±")[0]) for cell in cells if cell.published]
+        numbers = [cell.published_mean for cell in cells if cell.published_mean is not None]
         published = round(numbers[0] - numbers[1], 2) if len(numbers) == 2 else claim.get("published")
         # Other sources still test the claim, at a reduced scale. Another target does not.
         plans = [cells, stand_ins] if stand_ins[0].test.target == cells[0].test.target else [cells]

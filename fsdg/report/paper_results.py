@@ -1,6 +1,7 @@
 """What notebooks 04–07 talk to: their tables and figures, from the recorded results or from new runs."""
 
 from pathlib import Path
+from typing import Any
 
 from IPython.display import Image, display
 
@@ -58,7 +59,7 @@ class PaperResults:
         origin = f"profile {self.study.profile.name}" if self.train else "recorded results"
         table = Table(f"{experiment.caption} ({origin})", tables.layout(experiment, outcomes, more), lines)
         with locked(self.study.output / name):
-            self._present(experiment, table)
+            self._present(experiment, table, tables.tidy(experiment, outcomes, more))
 
     def finish(self) -> None:
         """Say how much was shown. Raises if a run failed, or if no data set was there at all."""
@@ -77,7 +78,7 @@ class PaperResults:
         with self.study.reading_data_once():
             return [self._runner.outcome(cell) for cell in cells]
 
-    def _present(self, experiment: Experiment, table: Table) -> None:
+    def _present(self, experiment: Experiment, table: Table, cells: list[dict[str, Any]]) -> None:
         """Recorded results get names of their own, so that they never replace the user's."""
         outcomes = self.outcomes[experiment.name]
         folder = self.study.output / ("figures" if experiment.plot else "tables")
@@ -97,11 +98,22 @@ class PaperResults:
         else:
             _write(stem.with_suffix(".md"), table.markdown())
             _write(stem.with_suffix(".tex"), table.latex())
-        write_scores(stem.with_suffix(".csv"), tables.tidy(experiment, outcomes))
+        write_scores(stem.with_suffix(".csv"), cells)
+        if experiment.plot in ("curves", "remarks") and (points := _curve_points(outcomes)):
+            write_scores(stem.with_name(f"{stem.name}-curves.csv"), points)
         shown = table if not experiment.plot else Table(table.caption, None, table.notes)
         display(shown)
         report = table if experiment.plot in ("", "points") else shown
-        _write(self.study.output / f"{experiment.name}.txt", f"{report!r}\n\nSaved as {stem}.*\n")
+        _write(self.study.output / f"{stem.name}.txt", f"{report!r}\n\nSaved as {stem}.*\n")
+
+
+def _curve_points(outcomes: list[Outcome]) -> list[dict[str, Any]]:
+    return [
+        {"row": each.cell.row.label, "column": each.cell.column.label, "run": run["name"]} | point
+        for each in outcomes
+        for run in each.runs
+        for point in run["curve"]
+    ]
 
 
 def _write(path: Path, text: str) -> None:

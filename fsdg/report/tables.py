@@ -8,6 +8,7 @@ import pandas as pd
 from fsdg.report.table_notes import budget, budget_letters
 from fsdg.runs.experiments import Experiment, Row
 from fsdg.runs.outcomes import NOT_RUN, Outcome
+from fsdg.runs.scores_csv import data_note
 
 Heading = tuple[str, str]
 Entries = dict[tuple[str, str], dict[Heading, str]]  # by row and line, then by column
@@ -59,13 +60,15 @@ def paper_headings(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[
 
 def difference(outcome: Outcome) -> float | None:
     """Ours minus the published number, as both are printed."""
-    if not (outcome.scores and outcome.cell.published):
+    if not outcome.scores or outcome.cell.published_mean is None:
         return None
-    return round(round(outcome.estimate.mean, 2) - float(outcome.cell.published.partition("±")[0]), 2)
+    return round(round(outcome.estimate.mean, 2) - outcome.cell.published_mean, 2)
 
 
-def tidy(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
-    """A line for each cell, with numbers as numbers."""
+def tidy(
+    experiment: Experiment, outcomes: Sequence[Outcome], more: Entries | None = None
+) -> list[dict[str, Any]]:
+    """A line for each cell, with numbers as numbers. What `more` has on its row goes into further columns."""
     headings = paper_headings(experiment, outcomes)
     lines = {
         (row_name(row), heading): _line(row, heading, number, "quoted" if row.quoted else NOT_RUN)
@@ -85,8 +88,13 @@ def tidy(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[dict[str, 
                 "difference": difference(outcome),
                 "seeds": len(outcome.runs),
                 "budget": budget(outcome),
+                "data": data_note(outcome.runs[0], outcome.scores[0]),
                 "runs": " ".join(run["name"] for run in outcome.runs),
             }
+    for (name, _), line in lines.items():
+        for kind in LINES[:2]:
+            for heading, text in (more or {}).get((name, kind), {}).items():
+                line[f"{kind} {heading[0]} ({heading[1]})"] = text.replace(",", "")
     return list(lines.values())
 
 
@@ -103,6 +111,7 @@ def _line(row: Row, heading: Heading, published: str, status: str) -> dict[str, 
         **dict.fromkeys(("accuracy", "ci95", "difference", "seeds")),
         "status": status,
         "budget": "",
+        "data": "",
         "runs": "",
     }
 

@@ -57,6 +57,10 @@ class Cell:
     def published(self) -> str:
         return "" if self.departure else self.row.published[self.experiment.columns.index(self.column)]
 
+    @property
+    def published_mean(self) -> float | None:
+        return float(self.published.partition("±")[0]) if self.published else None
+
 
 def plan_cells(experiment: Experiment, profile: Profile) -> list[Cell]:
     """Row by row, without the rows that are only quoted."""

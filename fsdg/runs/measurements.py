@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fsdg import paths
+from fsdg import data, paths
 from fsdg.data import MissingData
 from fsdg.files import locked
 from fsdg.runs.recording import MEASUREMENTS
@@ -18,10 +18,11 @@ def measured(
 ) -> pd.DataFrame:
     """With `train`, the rows that `measure` gives, which are saved; without, the recorded ones.
 
-    Empty, with a line that says why, if they were never recorded or a data set is missing.
+    Empty, with a line that says why, if they were never recorded or a target is missing.
     """
     path = (study.output if train else paths.RECORDED) / MEASUREMENTS / f"{name}.csv"
     if train:
+        data.check(study.profile.source, study.data_root)  # without it, nothing can be measured
         try:
             with study.reading_data_once():
                 rows = [{"profile": study.profile.name} | row for row in measure()]

@@ -20,7 +20,7 @@ Record = dict[str, Any]
 NOT_RUN, NO_DATA, FAILED = "not run", "no data", "failed"
 
 # A recorded score belongs in a cell if it agrees on these. The rest is its budget, which the notes report.
-_OF_THE_RUN = ("method", "options", "protocol", "backbone", "source", "augment", "ways", "shots")
+_OF_THE_RUN = ("method", "revision", "options", "protocol", "backbone", "source", "augment", "ways", "shots")
 _OF_THE_OPTIMIZER = ("learning_rate", "plateau")
 _OF_THE_TEST = ("target", "split", "ways", "shots", "head")
 
@@ -74,9 +74,7 @@ class Records:
             config = run["config"]
             if config["steps"]:
                 data = [each["fingerprint"] for each in run["data"]]
-                alike = digest(
-                    [config["steps"], config["image_size"], config["revision"], data, score["episodes"]]
-                )
+                alike = digest([config["steps"], config["image_size"], data, score["episodes"]])
                 groups[alike][config["seed"]] = run, score
 
         def size(seeds: dict[int, tuple[Record, Record]]) -> tuple[Any, ...]:

@@ -66,7 +66,7 @@ def plan_run(
         source=source,
         image_size=profile.image_size,
         augment=profile.augment,
-        # Without episodes, these shape only the validation curve. One run then serves every test.
+        # Without episodes, these shape only the validation curve. Fixed, they let tests share the run.
         ways=profile.ways if episodic else min(5, profile.ways),
         shots=profile.shots if episodic else 1,
         queries=profile.queries,
@@ -94,7 +94,7 @@ def _schedule(profile: Profile, entry: MethodEntry, tasks: int) -> tuple[int, in
         passes, images = (200, 5885) if profile.source == "cub" else (400, 38_400)
         return passes * (images // entry.batch), images // entry.batch
     epochs = 600 if profile.protocol == "fum" and profile.shots == 1 else 400
-    return epochs * 100 // tasks, max(1, 100 // tasks)
+    return epochs * 100, 100  # the test bed gives MAML as many updates as the others, of four episodes each
 
 
 def plan_test(

@@ -18,10 +18,17 @@ def episode_accuracies(score: dict[str, Any]) -> np.ndarray:
     return 100 * np.array(score["correct"]) / (score["test"]["ways"] * score["test"]["queries"])
 
 
+def data_note(run: dict[str, Any], score: dict[str, Any]) -> str:
+    """How the copies of the sources, and of the score's target, differ from the papers'."""
+    used = [*run["data"][:-1], score["data"]]
+    return "; ".join(
+        dict.fromkeys(f"{each['name']}: {each['differences']}" for each in used if each["differences"])
+    )
+
+
 def score_row(run: dict[str, Any], score: dict[str, Any]) -> dict[str, Any]:
     config, test, estimate = run["config"], score["test"], Estimate.of(episode_accuracies(score))
     borrowed = [f"head={test['head']}"] if test["head"] in ("centroid", "linear") else []
-    data = [*run["data"][:-1], score["data"]]
     return {
         "method": config["method"] + "+LP" * (test["head"] == "propagation"),
         "variant": ", ".join(filter(None, [run["variant"], *borrowed])),
@@ -38,9 +45,7 @@ def score_row(run: dict[str, Any], score: dict[str, Any]) -> dict[str, Any]:
         "score_precision": score["precision"],
         "queries": test["queries"],
         "test_seed": test["seed"],
-        "data": "; ".join(
-            dict.fromkeys(f"{each['name']}: {each['differences']}" for each in data if each["differences"])
-        ),
+        "data": data_note(run, score),
         "run": run["name"],
         "score": score["name"],
     }
@@ -70,15 +75,20 @@ def listed_scores(folder: Path) -> dict[str, dict[str, Any]]:
     return (read_record(folder / _LEDGER) or {"rows": {}})["rows"]
 
 
-def add_score(folder: Path, row: dict[str, Any]) -> None:
-    """Put `row` in the folder's scores.csv, in place of an earlier line for the same score.
+def add_score(folder: Path, row: dict[str, Any], weights: str) -> None:
+    """Put `row` in the folder's scores.csv. Lines from other `weights` of the same run go.
 
     The file is written from a JSON twin and never read, so saving it from a spreadsheet does no harm.
     """
-    ledger = folder / _LEDGER
-    with locked(ledger):
-        rows = listed_scores(folder)
+    with locked(folder / _LEDGER):
+        ledger = read_record(folder / _LEDGER) or {"rows": {}, "weights": {}}
+        rows, replaced = ledger["rows"], ledger["weights"].get(row["run"]) != weights
+        if replaced:
+            rows = {name: each for name, each in rows.items() if each["run"] != row["run"]}
         if rows.get(row["score"]) != row or not (folder / "scores.csv").exists():
             rows[row["score"]] = row
             write_scores(folder / "scores.csv", rows.values())
-            write_json(ledger, {"format": FORMAT, "rows": rows})
+            write_json(
+                folder / _LEDGER,
+                {"format": FORMAT, "rows": rows, "weights": ledger["weights"] | {row["run"]: weights}},
+            )

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fsdg.errors import FsdgError
+from fsdg.evaluation import REVISION
 from fsdg.files import digest, write_json
 
 FORMAT = 1
@@ -64,10 +65,10 @@ class RunFolder:
         return self.path / "scores" / f"{name}.json"
 
     def scores(self) -> Iterator[dict[str, Any]]:
-        """Its scores, without any that were made with weights that a forced run has since replaced."""
+        """Its scores, without those of replaced weights or of an earlier revision of the scoring."""
         run = read_record(self.record)
         for score in map(read_record, sorted(self.path.glob("scores/[!.]*.json"))):
-            if run and score and score["weights"] == run["weights"]:
+            if run and score and (score["weights"], score["revision"]) == (run["weights"], REVISION):
                 yield score
 
 

@@ -12,7 +12,8 @@ from safetensors.torch import save
 from fsdg import data
 from fsdg.data import ImageSet
 from fsdg.errors import unknown
-from fsdg.evaluation.scoring import HEADS, REVISION, evaluate
+from fsdg.evaluation import REVISION
+from fsdg.evaluation.scoring import evaluate, require_head
 from fsdg.files import digest, locked, replacing
 from fsdg.hardware import Hardware
 from fsdg.paths import results_folder
@@ -105,7 +106,8 @@ class Study:
             folder = self.folder(config)
             with locked(folder.record):
                 record = folder.finished()
-                if record is None or record["finished"] < self._fresh_since:
+                # A checkpoint beside a finished run is of a forced one that was interrupted.
+                if record is None or record["finished"] < self._fresh_since or folder.checkpoint.exists():
                     record = self._train(config, folder)
         return Run(config, folder, record, self._hardware(config))
 
@@ -131,7 +133,7 @@ class Study:
                         run.folder.score(name), {"name": name} | self._score(run, test, hardware)
                     )
         score = Score(run, record)
-        add_score(self.output, {"profile": self.profile.name} | score.row)
+        add_score(self.output, {"profile": self.profile.name} | score.row, run.record["weights"])
         return score
 
     def test_images(self, config: RunConfig, test: Test) -> ImageSet:
@@ -146,8 +148,7 @@ class Study:
         return images if leaking else images.without(seen)
 
     def test_episodes(self, config: RunConfig, test: Test) -> tuple[ImageSet, Episodes]:
-        if test.head not in HEADS:
-            raise unknown("head", test.head, HEADS)
+        require_head(test.head)
         images = self.test_images(config, test)
         sampler = EpisodeSampler(images, test.ways, test.shots, test.queries, test.seed)
         return images, sampler.draw(range(test.episodes))
@@ -207,6 +208,7 @@ class Study:
         drawn = {name: value for name, value in test.describe().items() if name != "head"}
         return {
             "test": test.describe(),
+            "revision": REVISION,
             "weights": run.record["weights"],
             "data": images.census() | {"fingerprint": images.fingerprint},
             "episodes": digest([drawn, images.fingerprint]),  # equal where scores can be paired

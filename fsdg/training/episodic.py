@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
+import torch
 from torch import Tensor
 
 from fsdg.data import ImageSet
@@ -47,6 +48,14 @@ class Episodic(Scheme):
         return self.episodes(
             int(generator(self.config.seed, "domain", step).random() * len(self.samplers)), step
         )
+
+    def backward(self, *inputs: Tensor, share: float = 1.0) -> Tensor:
+        if not self.model.adapts_encoder:
+            return super().backward(*inputs, share=share)
+        # Such episodes share no statistics, and each has a graph of gigabytes: one at a time.
+        episodes = zip(*(each.split(1) for each in inputs), strict=True)
+        losses = [Scheme.backward(self, *episode, share=share / self.tasks) for episode in episodes]
+        return torch.stack(losses).sum()
 
     def loss(self, *inputs: Tensor) -> Tensor:
         images, labels, query_labels = inputs

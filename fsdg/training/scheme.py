@@ -40,13 +40,18 @@ class Scheme:
     def loss(self, *inputs: Tensor) -> Tensor:
         raise NotImplementedError
 
+    def backward(self, *inputs: Tensor, share: float = 1.0) -> Tensor:
+        """Add the gradients of `share` times the loss."""
+        with self.hardware.autocast():
+            loss = share * self.loss(*inputs)
+        loss.backward()
+        return loss.detach()
+
     def update(self, *inputs: Tensor) -> Tensor:
         self.optimizer.zero_grad()
-        with self.hardware.autocast():
-            loss = self.loss(*inputs)
-        loss.backward()
+        loss = self.backward(*inputs)
         self.optimizer.step()
-        return loss.detach()
+        return loss
 
     def step(self, step: int) -> Tensor:
         """Train on one batch. The loss stays on the device."""

@@ -5,7 +5,7 @@ from collections import deque
 import torch
 from torch import Tensor, nn
 
-Weights = dict[str, Tensor]
+from fsdg.models.adapting import Weights
 
 
 class Snapshots:

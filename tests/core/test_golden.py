@@ -1,7 +1,7 @@
 """Stored runs are reused while a method's revision stays the same, so its arithmetic must stay the same too.
 
 After changing a method, raise its `revision` in fsdg/runs/methods.py; after changing a head that any model
-can borrow, `REVISION` in fsdg/evaluation/scoring.py. Then, or after adding a method, run
+can borrow, `REVISION` in fsdg/evaluation/__init__.py. Then, or after adding a method, run
 
     python -m tests.core.test_golden
 
@@ -23,7 +23,7 @@ import pytest
 import torch
 
 from fsdg import Study, losses
-from fsdg.evaluation import scoring
+from fsdg.evaluation import REVISION, scoring
 from fsdg.models import ProtoNet
 from fsdg.runs.building import build_scheme
 from fsdg.runs.methods import DOMAIN_SWITCH, METHODS
@@ -100,7 +100,7 @@ def measure_heads():
         numbers = {
             head: scoring.choose_head(ProtoNet(), head)(*episode) for head in scoring.HEADS if head != "own"
         }
-    return rounded(scoring.REVISION, numbers)
+    return rounded(REVISION, numbers)
 
 
 def rounded(revision, numbers):

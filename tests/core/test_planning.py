@@ -31,7 +31,7 @@ def test_every_method_sees_as_many_images_under_a_budget(protocol, shots):
     [
         ("fum", "FUM", {}, 600 * 100, 100),
         ("fum", "FUM", {"shots": 5}, 400 * 100, 100),
-        ("fum", "MAML", {}, 600 * 25, 25),
+        ("fum", "MAML", {}, 600 * 100, 100),
         ("fum", "Baseline", {}, 400 * 2400, 2400),
         ("fum", "Baseline++", {"source": "cub"}, 200 * 367, 367),
         ("dsl", "DSL", {}, 400 * 600, 600),

@@ -129,13 +129,27 @@ def test_plantae_takes_the_largest_species_in_ascending_size(root, tree, monkeyp
     assert list(map(len, plants.members)) == [2, 4, 3, 4]
 
 
+def test_domainnet_leaves_out_small_classes_and_those_of_mini(root, tree):
+    tree(root / "domainnet" / "painting", ["brain", "snorkel"], images=21)
+    tree(root / "domainnet" / "painting", ["t-shirt"], images=10)
+    novel = data.load("painting", "novel", 8, root)
+    seen = data.load(str(tree(root / "seen", ["n04251144"])), "all", 8)
+    assert (novel.classes, novel.without([seen]).classes) == (("brain", "snorkel"), ("brain",))
+
+
+def test_an_empty_folder_is_a_missing_data_set(root):
+    (root / "domainnet" / "real").mkdir(parents=True)
+    with pytest.raises(data.MissingData, match="lacks its class folders"):
+        data.check("real", root)
+
+
 def test_domainnet_splits_alike_when_a_domain_lacks_a_class(root, tree):
     assert (len(set(layouts.DOMAINNET_VAL)), len({*layouts.DOMAINNET_VAL, *layouts.DOMAINNET_NOVEL})) == (
         15,
         45,
     )
-    tree(root / "domainnet" / "clipart", ["airplane", "angel", "animal_migration", "axe"])
-    tree(root / "domainnet" / "painting", ["angel", "animal_migration", "axe"])
+    tree(root / "domainnet" / "clipart", ["airplane", "angel", "animal_migration", "axe"], images=21)
+    tree(root / "domainnet" / "painting", ["angel", "animal_migration", "axe"], images=21)
     assert classes("clipart", root)[1:] == classes("painting", root)[1:] == [("axe",), ("animal_migration",)]
 
 

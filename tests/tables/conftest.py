@@ -1,6 +1,7 @@
 import pytest
 
 from fsdg import paths
+from fsdg.evaluation import REVISION
 from fsdg.files import digest
 from fsdg.runs.cells import plan_cells
 from fsdg.runs.experiments import load_experiments
@@ -26,6 +27,7 @@ def record(tmp_path, monkeypatch):
         run = {"name": folder.path.name, "profile": profile, "config": config, "curve": list(curve)}
         write_record(folder.record, run | {"data": [*data, data[0]], "weights": "w"})
         score = {"test": test, "correct": correct, "episodes": digest(test), "weights": "w", "finished": 1}
+        score["revision"] = REVISION
         write_record(
             folder.score(digest(test)), score | {"data": {"name": test["target"], "differences": ""}}
         )
