@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fsdg.hardware import full_precision
+from fsdg.models.patches import patch_moments
 from fsdg.models.pooling import conv_relu_pool
 
 _MOMENTUM = 0.1  # BatchNorm2d's
@@ -74,24 +75,10 @@ class ConvBlock(ConvNorm):
     def batch_moments(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Each channel's mean wᵀμ and variance wᵀΣw, from the patches' μ and Σ, before any convolving."""
         with full_precision(images) as [images]:
-            patch_mean, covariance, count = _patch_moments(images, self.padding)
+            patch_mean, covariance, count = patch_moments(images, self.padding)
             filters = self.conv.weight.permute(0, 2, 3, 1).flatten(1)
             mean, variance = filters @ patch_mean, (filters @ covariance * filters).sum(1).clamp_min(0)
         self.track_bias()
         self.get_buffer("norm.running_mean").lerp_(mean.detach(), _MOMENTUM)
         self.get_buffer("norm.running_var").lerp_(variance.detach() * count / (count - 1), _MOMENTUM)
         return mean, variance
-
-
-def _patch_moments(images: Tensor, padding: int) -> tuple[Tensor, Tensor, int]:
-    """The mean, covariance and number of all 3×3 RGB patches, each as 27 numbers: row, column, colour."""
-    height, width = (size + 2 * padding - 2 for size in images.shape[2:])
-    rows = F.pad(images.permute(2, 1, 0, 3), (padding, padding, 0, 0, 0, 0, padding, padding + 2))
-    # The 9 numbers that each image row gives to a patch: [row, 9, image × column].
-    strips = torch.stack([rows[..., shift : shift + width] for shift in range(3)], 1).flatten(3).flatten(1, 2)
-    # A strip times itself and the next two serves all three patches that it lies in.
-    products = torch.bmm(strips[:-2], strips.flatten(0, 1).unfold(0, 27, 9))
-    sums, count = strips.sum(2), height * strips.shape[2]
-    mean = torch.cat([sums[row : row + height].sum(0) for row in range(3)]) / count
-    upper = torch.cat([products[row : row + height].sum(0).roll(9 * row, 1) for row in range(3)]) / count
-    return mean, upper.triu() + upper.triu(1).T - mean.outer(mean), count

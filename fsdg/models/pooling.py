@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 _BITS = {torch.bfloat16: torch.int16, torch.float32: torch.int32, torch.float64: torch.int64}
-_CHUNK_BYTES = 7_500_000
+_CHUNK_BYTES = 5_500_000
 _ROWS, _COLUMNS = 1, 2
 
 
@@ -70,16 +70,13 @@ class _ConvReluPool(torch.autograd.Function):
         for start in range(0, len(maps), chunk):
             part = slice(start, start + chunk)
             spread = pooled[part].clamp_max(1).mul_(gradient[part])
+            to_bias = spread.view(maps.dtype).flatten(0, 2).sum(0)
             for dim, first_wins, larger in ((_COLUMNS, left_wins, halved), (_ROWS, top_wins, whole)):
                 first, second = _pairs(larger[: len(spread)], dim)
                 torch.sub(spread, torch.mul(spread, first_wins[part], out=first), out=second)
                 spread = larger[: len(spread)]
             spread = spread.view(maps.dtype).permute(0, 3, 1, 2)
-            geometry = [1, 1], [ctx.padding] * 2, [1, 1], False, [0, 0], 1
-            wanted = [False, True, True]  # the weight's gradient and the bias's
-            found = torch.ops.aten.convolution_backward(
-                spread, maps[part], weight, [len(weight)], *geometry, wanted
-            )
-            parts.append(found[1:])
+            to_weight = torch.nn.grad.conv2d_weight(maps[part], weight.shape, spread, padding=ctx.padding)
+            parts.append((to_weight, to_bias))
         total = torch.promote_types(maps.dtype, torch.float32)
         return None, *(torch.stack(each).sum(0, dtype=total) for each in zip(*parts, strict=True)), None, None

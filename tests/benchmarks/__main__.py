@@ -88,8 +88,14 @@ def main():
             rows[-1]["images"] = "real" if asked.data_root else "generated"
     path = results_folder(asked.out) / f"{asked.suite}.csv"
     path.parent.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame(rows).to_csv(path, index=False)
-    print(f"\n{pd.DataFrame(rows).fillna('').to_string(index=False)}\n\nWritten to {path}")
+    table = pd.DataFrame(rows)
+    if asked.only and path.exists():  # the other cases keep their rows
+        kept = pd.read_csv(path).query("case not in @asked.only")
+        table = pd.concat([kept, table]).sort_values(
+            "case", key=lambda names: names.map(list(CASES).index), kind="stable"
+        )
+    table.to_csv(path, index=False)
+    print(f"\n{table.fillna('').to_string(index=False)}\n\nWritten to {path}")
 
 
 if __name__ == "__main__":

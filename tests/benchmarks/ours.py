@@ -31,6 +31,8 @@ def _plan(case, root, precision, device):
 def train(case, root, precision, device):
     study, config = _plan(case, root, precision, device)
     domains = [study.images(name, "base", augment=config.augment) for name in config.source]
+    for part in (part for domain in domains for part in domain.parts):
+        part.pixels.reshape(-1)[::4096].sum()  # into the page cache, as after a run's first epoch
     step, steps = stepper(build_scheme(config, domains, study.hardware)), itertools.count()
     for _ in config.source[1:] if case.method == "DSL" else ():  # its first round has no teacher
         step(next(steps))
