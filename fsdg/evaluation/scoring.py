@@ -57,16 +57,18 @@ def count_correct(
     predict: Callable[[Episodes], Tensor], episodes: Episodes, pairs_at_once: int, hardware: Hardware
 ) -> np.ndarray:
     """How many queries of each episode `predict` gets right."""
-    size, correct = max(1, pairs_at_once // (episodes.queries.shape[1] * episodes.ways)), []
+    size = max(1, pairs_at_once // (episodes.queries.shape[1] * episodes.ways))
+    # Filled in place: small results kept between large tensors would fragment the heap without bound.
+    correct = torch.empty(len(episodes), dtype=torch.int64, device=hardware.device)
     with keep_freed_memory(), progress(desc="Scoring", total=len(episodes), unit="episode") as bar:
         for start in range(0, len(episodes), size):
             part = episodes[start : start + size]
             with hardware.autocast():
                 scores = predict(part)
             hits = scores.argmax(-1) == to_device(part.query_labels, scores.device)
-            correct.append(torch.where(scores.isnan().any(), -1, hits.sum(1)))
+            correct[start : start + size] = torch.where(scores.isnan().any(), -1, hits.sum(1))
             bar.update(len(part))
-    counts = torch.cat(correct).cpu().numpy()
+    counts = correct.cpu().numpy()
     if (counts < 0).any():
         raise FsdgError(
             "The model gave scores that are not numbers. Retrain it with a lower `learning_rate`."

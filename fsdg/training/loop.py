@@ -49,12 +49,12 @@ def train(scheme: Scheme, validate: Callable[[], float], checkpoint: Path, label
             # Checkpoints fall between epochs, so dropout and noise resume with no saved random state.
             torch.manual_seed(int(generator(config.seed, "noise", history.step).integers(2**63)))
             model.train()
-            losses = []
-            for step in range(history.step, min(history.step + config.epoch, config.steps)):
-                losses.append(take_step(step))
+            steps = range(history.step, min(history.step + config.epoch, config.steps))
+            losses = torch.empty(len(steps), device=scheme.hardware.device)
+            for place, step in enumerate(steps):
+                losses[place] = take_step(step)
                 bar.update()
-            history.step += len(losses)
-            loss = torch.stack(losses).mean().item()
+            history.step, loss = steps.stop, losses.mean().item()
             if not math.isfinite(loss) or not all(
                 value.isfinite().all() for value in model.state_dict().values()
             ):

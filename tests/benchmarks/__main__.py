@@ -95,7 +95,7 @@ def main():
             "case", key=lambda names: names.map(list(CASES).index), kind="stable"
         )
     table.to_csv(path, index=False)
-    print(f"\n{table.fillna('').to_string(index=False)}\n\nWritten to {path}")
+    print(f"\n{table.to_string(index=False, na_rep='')}\n\nWritten to {path}")
 
 
 if __name__ == "__main__":
