@@ -56,3 +56,22 @@ def test_the_committed_runs_come_from_todays_methods():
 
     for _, run in stored_runs(paths.RECORDED):
         assert RunConfig.described_by(run["config"]).describe() == run["config"]
+
+
+def test_the_readme_quotes_the_recorded_scores():
+    recorded = {
+        (
+            row["method"],
+            row["shots"],
+            row["variant"],
+            f"{float(row['accuracy']):.2f} ± {float(row['ci95']):.2f}",
+        )
+        for row in read(paths.RECORDED / "scores.csv")
+        if row["target"] == "cub"
+    }
+    lines = (paths.STUDY / "README.md").read_text(encoding="utf-8").splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("|") and "±" in line]
+    assert rows
+    for method, _, shots, ours, untrained, _ in rows:
+        assert (method, shots, "", ours) in recorded
+        assert any(each[1:] == (shots, "untrained", untrained) for each in recorded)
