@@ -7,6 +7,7 @@ That is the image's autocorrelation. The patches that reach too far out, a thin 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
 _ROW, _COLUMN, _COLOUR = torch.cartesian_prod(*[torch.arange(3)] * 3).T  # of a patch's 27 numbers
 
@@ -16,7 +17,7 @@ def patch_moments(images: Tensor, padding: int) -> tuple[Tensor, Tensor, int]:
     count = len(images) * (images.shape[2] + 2 * padding - 2) * (images.shape[3] + 2 * padding - 2)
     padded = F.pad(images.permute(0, 2, 3, 1), (0, 0, 2, 2, 2, 2))
     # Offsets of 0 to 2 rows and −2 to 2 columns. The others mirror these.
-    by_offset = torch.nn.grad.conv2d_weight(F.pad(images, (2, 2, 0, 2)), (3, 3, 3, 5), images)
+    by_offset = conv2d_weight(F.pad(images, (2, 2, 0, 2)), (3, 3, 3, 5), images)
     upper = by_offset[_COLOUR[:, None], _COLOUR, _ROW - _ROW[:, None], _COLUMN - _COLUMN[:, None] + 2]
     frame = _frame(padded, 2 - padding)
     products = upper.triu() + upper.triu(1).T - frame.T @ frame

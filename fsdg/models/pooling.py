@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn.grad import conv2d_weight
 
 _BITS = {torch.bfloat16: torch.int16, torch.float32: torch.int32, torch.float64: torch.int64}
 _CHUNK_BYTES = 5_500_000
@@ -76,7 +77,7 @@ class _ConvReluPool(torch.autograd.Function):
                 torch.sub(spread, torch.mul(spread, first_wins[part], out=first), out=second)
                 spread = larger[: len(spread)]
             spread = spread.view(maps.dtype).permute(0, 3, 1, 2)
-            to_weight = torch.nn.grad.conv2d_weight(maps[part], weight.shape, spread, padding=ctx.padding)
+            to_weight = conv2d_weight(maps[part], weight.shape, spread, padding=ctx.padding)
             parts.append((to_weight, to_bias))
         total = torch.promote_types(maps.dtype, torch.float32)
         return None, *(torch.stack(each).sum(0, dtype=total) for each in zip(*parts, strict=True)), None, None
