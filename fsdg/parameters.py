@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from fsdg.errors import FsdgError, unknown
+from fsdg.errors import unknown
 from fsdg.runs.profiles import SETTINGS
 
 if TYPE_CHECKING:
@@ -36,10 +36,9 @@ def open_study(namespace: Mapping[str, Any], protocol: str = "fum") -> "Study":
         for cell in namespace["In"]
         if cell not in injected and re.search(r"^profile\s*=", cell, re.MULTILINE)
     ]
-    declared, given = assigned_names(own[-1:]), assigned_names(injected[-1:])
-    if not own:
-        raise FsdgError("Run the parameters cell first. It must set `profile`.")
-    known = [*_OF_THE_STUDY, *SETTINGS]
+    known, given = [*_OF_THE_STUDY, *SETTINGS], assigned_names(injected[-1:])
+    # nbval keeps no history. It runs the cells in order, so only the parameters are set by now.
+    declared = assigned_names(own[-1:]) if own else [name for name in known if name in namespace]
     mistyped = [
         name for name in declared if name not in known and difflib.get_close_matches(name, known, cutoff=0.78)
     ]
