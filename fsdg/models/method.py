@@ -23,6 +23,7 @@ class Method(nn.Module):
     static_step = False  # whether its training step never consults the host, so a CUDA graph can replay it
     pairs_at_once = 15_000  # query-class pairs in one call at test time: bounds the memory
     validation_head = "own"  # a cheaper head may draw the curve of a method that keeps its last weights
+    label_smoothing = 0.0
 
     def __init__(self, backbone: str = "conv4") -> None:
         super().__init__()
@@ -48,7 +49,9 @@ class Method(nn.Module):
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
         with full_precision(scores) as [scores]:
-            return F.cross_entropy(scores.flatten(0, 1), labels.flatten())
+            return F.cross_entropy(
+                scores.flatten(0, 1), labels.flatten(), label_smoothing=self.label_smoothing
+            )
 
     def episode_loss(self, images: Tensor, labels: Tensor, query_labels: Tensor, ways: int) -> Tensor:
         """What episodic training minimises."""

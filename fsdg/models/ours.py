@@ -55,7 +55,7 @@ class Ours(Classifier):
         if not 0 <= smoothing < 1:
             raise FsdgError(f"`smoothing` must be at least 0 and less than 1, not {smoothing}.")
         channels = self.encoder.channels
-        self.second_order, self.smoothing = second_order and channels <= WIDEST, smoothing
+        self.second_order, self.label_smoothing = second_order and channels <= WIDEST, smoothing
         width = channels * (GROUP + 1) // 2 if self.second_order else channels
         self.classifier = nn.Sequential(
             nn.BatchNorm1d(width, affine=False), nn.Dropout(0.2), nn.Linear(width, classes)
@@ -68,10 +68,6 @@ class Ours(Classifier):
         local = _groups(maps)
         moments = upper_triangle(local.mT @ local).flatten(1) / local.shape[2]
         return self.classifier((moments + 1e-4).sqrt())
-
-    def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
-        with full_precision(scores) as [scores]:
-            return F.cross_entropy(scores.flatten(0, 1), labels.flatten(), label_smoothing=self.smoothing)
 
     def embed(self, images: Tensor) -> Tensor:
         """Covariances of the deepest narrow blocks, and the last block's mean, each at unit length."""

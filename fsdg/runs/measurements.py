@@ -9,7 +9,7 @@ from fsdg import data, paths
 from fsdg.data import MissingData
 from fsdg.files import locked
 from fsdg.runs.recording import MEASUREMENTS
-from fsdg.runs.scores_csv import write_scores
+from fsdg.runs.scores_csv import from_text, write_scores
 from fsdg.runs.study import Study
 
 
@@ -29,11 +29,11 @@ def measured(
         except MissingData as error:
             print(f"No data: {error}")
             return pd.DataFrame()
-        with locked(path):
-            write_scores(path, rows)
+        if rows:
+            with locked(path):
+                write_scores(path, rows)
         return pd.DataFrame(rows)
     if not path.exists():
         print("Not run: there is no recorded result. Set `train` to measure it.")
         return pd.DataFrame()
-    # Without the mark that keeps a spreadsheet from taking "+1.2 ± 0.3" for a formula.
-    return pd.read_csv(path, keep_default_na=False).replace(r"^'(?=[-+=@])", "", regex=True)
+    return pd.read_csv(path, keep_default_na=False).map(from_text)

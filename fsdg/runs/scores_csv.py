@@ -12,6 +12,7 @@ from fsdg.files import locked, replacing, write_json
 from fsdg.runs.store import FORMAT, read_record
 
 _LEDGER = ".scores.json"
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")  # how one may start
 
 
 def episode_accuracies(score: dict[str, Any]) -> np.ndarray:
@@ -53,11 +54,13 @@ def score_row(run: dict[str, Any], score: dict[str, Any]) -> dict[str, Any]:
 
 def as_text(value: Any) -> Any:
     """Keeps a spreadsheet from running a folder's name as a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value
+
+
+def from_text(value: Any) -> Any:
+    """Takes off the mark that `as_text` put on."""
+    marked = isinstance(value, str) and value.startswith("'") and value[1:].startswith(_FORMULA)
+    return value[1:] if marked else value
 
 
 def write_scores(path: Path, rows: Iterable[dict[str, Any]]) -> None:
