@@ -2,14 +2,16 @@ import csv
 import json
 import os
 
+import nbformat
 import pytest
 
 from fsdg import FsdgError, Study, paths
 from fsdg.cli import main
+from fsdg.commands.execute import execute
 from fsdg.evaluation.scoring import evaluate
 from fsdg.runs.config import RunConfig, Test
-from fsdg.runs.finished import open_run
-from fsdg.runs.recording import record_scores, recorded_models, recorded_rows
+from fsdg.runs.finished import open_run, recorded_run
+from fsdg.runs.recording import record_scores, record_weights, recorded_models, recorded_rows
 from fsdg.runs.scores_csv import write_scores
 from fsdg.runs.store import stored_runs
 from tools import headline
@@ -81,6 +83,45 @@ def test_recorded_weights_make_a_model_and_replace_the_one_of_their_name(tmp_pat
         )
         assert open_run("ProtoNet-1-shot").record["weights"] == run.record["weights"]
     assert len(list(paths.RECORDED.rglob("*.safetensors"))) == 1
+
+
+def test_a_variant_keeps_its_weights_beside_the_default_form_and_each_is_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "RECORDED", tmp_path / "recorded")
+    study = Study("laptop", results=tmp_path / "mine", validation_episodes=2, **TINY)
+    runs = [study.score(study.train("FUM(2)", update=update)).run for update in (True, False)]
+    record_scores(study.results, "laptop", paths.RECORDED)
+    record_weights(study.results, [run.name for run in runs], paths.RECORDED)
+    assert list(recorded_models()) == ["FUM(2)-1-shot", "FUM(2)-1-shot [update=False]"]
+
+    def found(**settings):
+        run = recorded_run(study.configure("FUM(2)", **settings), study.hardware)
+        return run and run.name
+
+    assert [found(steps=99, seed=3), found(update=False)] == [run.name for run in runs]
+    assert found(forget=False) is found(shots=5) is found(source="neon") is None
+
+
+@pytest.mark.slow
+def test_the_pictures_come_from_recorded_weights_with_no_training(tmp_path):
+    study = Study("laptop", results=tmp_path / "mine", **TINY)
+    score = study.score(study.train("ProtoNet"))
+    recorded = tmp_path / "recorded"
+    record_scores(study.results, "laptop", recorded)
+    record_weights(study.results, [score.run.name], recorded)
+    before = sorted(recorded.rglob("*"))
+    notebook = nbformat.read(paths.NOTEBOOKS / "08_visualizations.ipynb", 4)
+    redirect = f"import pathlib, fsdg.paths\nfsdg.paths.RECORDED = pathlib.Path({str(recorded)!r})"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(redirect))
+    nbformat.write(notebook, tmp_path / "in.ipynb")
+    parameters = TINY | {"profile": "laptop", "results": str(tmp_path / "other"), "recorded_weights": True}
+    execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb", parameters | {"steps": 50})
+
+    [drawn] = (tmp_path / "other" / "laptop" / "measurements").glob("*.csv")
+    assert {(row["panel"], row["run"], row["score"]) for row in read(drawn)} == {
+        (f"ProtoNet: {what}", score.run.name, str(score)) for what in ("features", "scores (control)")
+    }
+    assert "no weights for FEAT" in (tmp_path / "out.ipynb").read_text("utf-8")
+    assert not list((tmp_path / "other").rglob("run.json")) and sorted(recorded.rglob("*")) == before
 
 
 @pytest.mark.skipif("FSDG_DATA_ROOT" not in os.environ, reason="set FSDG_DATA_ROOT to the real data sets")

@@ -1,5 +1,6 @@
 """Finding a finished run by name: the user's own, or one that the study has recorded with its weights."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from fsdg import paths
@@ -31,3 +32,13 @@ def open_run(
     if config.entry.revision != record["config"]["revision"]:
         raise FsdgError(f"{config.label} has changed since the run {record['name']}. Train it again.")
     return Run(config, folder, record, Hardware.choose(device, precision))
+
+
+def recorded_run(config: RunConfig, hardware: Hardware) -> Run | None:
+    """The recorded model that is `config` but for its budget, seed and precision, if there is one."""
+    free = {name: getattr(config, name) for name in ("steps", "epoch", "seed", "precision")}
+    for name in recorded_models():
+        run = open_run(name)
+        if run and replace(run.config, **free) == config:
+            return replace(run, hardware=hardware)
+    return None

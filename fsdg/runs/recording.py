@@ -70,7 +70,8 @@ def recorded_models(recorded: Path | None = None) -> dict[str, RunFolder]:
 def _model_name(run: dict[str, Any]) -> str:
     config = run["config"]
     episodic = describe_method(config["method"], config["protocol"]).batch is None
-    return config["method"] + f"-{config['shots']}-shot" * episodic
+    name = config["method"] + f"-{config['shots']}-shot" * episodic
+    return f"{name} [{run['variant']}]" if run["variant"] else name
 
 
 def recorded_rows(recorded: Path) -> list[dict[str, Any]]:
