@@ -25,6 +25,11 @@ def _domainnet(name: str, place: str, sha256: str) -> DataSet:
     )
 
 
+def _pacs(style: str) -> DataSet:
+    advice = "PACS (Li et al., 2017) is in neither paper, and fsdg has no download for it."
+    return DataSet(f"pacs/{style}", f"pacs/{style}", advice=advice, cached_as="folder")
+
+
 _DOGS = DataSet(
     "dogs",
     "stanford_dogs",
@@ -144,6 +149,7 @@ _DATA_SETS = (
     ),
     _domainnet("infograph", "", "891e14f476317e97b6f06d6498c11d0a5b8d0c8b57210765ed9beb072da611fa"),
     _domainnet("clipart", "groundtruth/", "f8f248a3e8bbc9868c523ae24e6601b4c2ad102afc60c0efeb4f3255df22354d"),
+    *map(_pacs, ("photo", "art_painting", "cartoon", "sketch")),
 )
 CATALOG = {data_set.name: data_set for data_set in _DATA_SETS}
 

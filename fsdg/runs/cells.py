@@ -12,7 +12,10 @@ from fsdg.runs.experiments import Column, Experiment, Row
 from fsdg.runs.planning import files_of, plan_run, plan_test
 from fsdg.runs.profiles import SETTINGS, Profile, get_profile
 
-_SPELLINGS = {name: name.title() for name in CATALOG} | {"mini": "miniImageNet", "cub": "CUB"}
+_SPELLINGS = {name: name.title().replace("Pacs/", "PACS ").replace("_", " ") for name in CATALOG} | {
+    "mini": "miniImageNet",
+    "cub": "CUB",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,16 +98,18 @@ def _for_table(experiment: Experiment, profile: Profile) -> Profile:
 def _plan(experiment: Experiment, row: Row, column: Column, profile: Profile) -> Cell:
     settings = {**column.settings, **row.settings}
     source, target = settings.pop("source"), settings.pop("target")
-    actual = _stand_ins([source, target, *profile.domains], profile.stand_ins, experiment.name)
+    scored_on, domains = settings.pop("scored_on", target), settings.pop("domains", profile.domains)
+    actual = _stand_ins([source, target, scored_on, *domains], profile.stand_ins, experiment.name)
     of_test: dict[str, Any] = {name: settings.pop(name) for name in ("split", "head") if name in settings}
     profile = profile.override(
         source=actual[source],
         target=actual[target],
-        domains=[actual[name] for name in profile.domains],
+        domains=[actual[name] for name in domains],
         shots=settings.pop("shots"),
     )
     config = plan_run(profile, row.method, **settings)
-    return Cell(experiment, row, column, config, plan_test(profile, config, **of_test))
+    test = plan_test(profile, config, target=actual[scored_on], **of_test)
+    return Cell(experiment, row, column, config, test)
 
 
 def _stand_ins(names: list[str], stand_ins: Mapping[str, str], table: str) -> dict[str, str]:

@@ -56,10 +56,10 @@ class Experiment:
 
 
 def load_experiments() -> dict[str, Experiment]:
-    """By name: each paper's tables, then its figures."""
+    """By name: each paper's tables, then its figures, then the extra tables that are the study's own."""
     folder, experiments = paths.NOTEBOOKS / "experiments", {}
     for paper in PAPERS:
-        for kind in ("table", "figure"):
+        for kind in ("table", "figure", "extra"):
             numbered = {int(path.stem.split("-")[2]): path for path in folder.glob(f"{paper}-{kind}-*.toml")}
             for number, path in sorted(numbered.items()):
                 shared = _read(folder / f"{paper}.toml")

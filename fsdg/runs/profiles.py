@@ -59,6 +59,9 @@ _GLYPHS = {
     "stand_ins": {"mini": "print", "dogs-120": "mosaic"}
     | dict(zip(("cub", "cars", "places", "plantae"), _GLYPH_DOMAINS, strict=True))
     | dict(zip(("real", "painting", "infograph", "clipart"), _GLYPH_DOMAINS, strict=True))
+    | dict(
+        zip(("pacs/photo", "pacs/art_painting", "pacs/cartoon", "pacs/sketch"), _GLYPH_DOMAINS, strict=True)
+    )
     | {"flowers": "stamp", "dogs": "mosaic"},
 }
 _SMOKE = _GLYPHS | {

@@ -17,11 +17,20 @@ def cells(name, profile, row=None, **settings):
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_no_dsl_run_trains_on_its_target_or_loses_a_domain(profile):
-    for name in (name for name in EXPERIMENTS if name.startswith("dsl")):
+    for name in (name for name in EXPERIMENTS if name.startswith(("dsl-table", "dsl-figure"))):
         for cell in cells(name, profile):
             assert cell.test.target not in cell.config.source
             assert len(set(cell.config.source)) == len(cell.in_paper.config.source) in (1, 4)
             assert cell.test.split == "novel"
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_the_readings_of_dsl_are_compared_on_validation_classes_of_their_sources(profile):
+    planned = cells("dsl-extra-1", profile, "DSL")
+    held_out = get_profile(profile, "dsl").stand_ins.get("cub", "cub")
+    assert all(cell.config == planned[0].config and cell.test.split == "val" for cell in planned)
+    assert {cell.test.target for cell in planned} == set(planned[0].config.source) - {held_out}
+    assert len(set(planned[0].config.source) - {held_out}) == 4
 
 
 @pytest.mark.parametrize("profile", ["smoke", "demo"])
@@ -78,5 +87,6 @@ def test_table_10_is_large_only_on_real_data_and_unless_the_user_says_otherwise(
 def test_tables_and_figures_share_their_runs():
     dsl = cells("dsl-table-2", "laptop", "DSL (m)")[0].config
     assert cells("dsl-table-5", "laptop", "DSL+LP")[0].config == dsl
+    assert cells("dsl-extra-1", "laptop", "DSL")[0].config == dsl
     for number in range(3, 9):
         assert dsl in [cell.config for cell in cells(f"dsl-figure-{number}", "laptop")]

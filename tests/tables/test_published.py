@@ -30,8 +30,10 @@ def test_every_table_and_result_figure_is_there():
     wanted = {
         "fum-table": range(2, 17),
         "fum-figure": (6, 7),
+        "fum-extra": (1,),
         "dsl-table": range(1, 6),
         "dsl-figure": range(3, 9),
+        "dsl-extra": (1,),
     }
     assert list(EXPERIMENTS) == [f"{kind}-{number}" for kind in wanted for number in wanted[kind]]
 
@@ -43,7 +45,8 @@ def test_it_is_well_formed_and_its_notebook_shows_it(name):
         "utf-8"
     )
     assert len({cell.heading for cell in cells(name)}) == len(experiment.columns)
-    assert any(any(row.published) for row in experiment.rows) != bool(experiment.plot)
+    assert any(any(row.published) for row in experiment.rows) == ("-table-" in name)
+    assert bool(experiment.plot) == ("-figure-" in name)
     for row in experiment.rows:
         assert len(row.published) == len(experiment.columns)
         for number in filter(None, row.published):
