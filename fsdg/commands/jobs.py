@@ -14,7 +14,7 @@ from fsdg.runs.cells import plan_cells
 from fsdg.runs.experiments import Experiment, choose_experiments, load_experiments
 from fsdg.runs.parallel.workers import OPTIONS, Workers
 from fsdg.runs.profiles import SETTINGS
-from fsdg.runs.selection import Rows, choose_rows, require_count
+from fsdg.runs.selection import Columns, Rows, choose_columns, choose_rows, require_count
 
 
 @dataclass(frozen=True)
@@ -72,21 +72,21 @@ def plan_jobs(names: Sequence[str], parameters: Mapping[str, Any]) -> list[Job]:
         for experiment in job.experiments:  # two data sets may have been given one stand-in
             plan_cells(experiment, chosen_profile(parameters, experiment.protocol))
     require_count("seeds", parameters.get("seeds", 1))
-    return _with_rows(list(jobs.values()), parameters.get("rows"))
+    return _narrowed(list(jobs.values()), parameters.get("rows"), parameters.get("columns"))
 
 
-def _with_rows(jobs: list[Job], rows: Rows) -> list[Job]:
-    """Each job gets the rows that its tables have. One whose tables have none is left out."""
-    if rows is None:
+def _narrowed(jobs: list[Job], rows: Rows, columns: Columns) -> list[Job]:
+    """Each job gets the rows and columns that its tables have. One whose tables have none is left out."""
+    if rows is None and columns is None:
         return jobs
-    narrowed = {
-        each.name: each for each in choose_rows([each for job in jobs for each in job.experiments], rows)
-    }
+    experiments = choose_columns([each for job in jobs for each in job.experiments], columns)
+    narrowed = {each.name: each for each in choose_rows(experiments, rows)}
     kept = []
     for job in jobs:
         if made := [narrowed[each.name] for each in job.experiments if each.name in narrowed]:
             labels = list(dict.fromkeys(row.label for each in made for row in each.rows))
-            kept.append(replace(job, parameters=job.parameters | {"rows": labels}, experiments=made))
+            own = {} if rows is None else {"rows": labels}
+            kept.append(replace(job, parameters=job.parameters | own, experiments=made))
         elif not job.experiments:
             kept.append(job)
     return kept

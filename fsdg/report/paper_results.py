@@ -19,7 +19,7 @@ from fsdg.runs.experiments import Experiment, choose_experiments
 from fsdg.runs.outcomes import FAILED, Outcome, Records
 from fsdg.runs.parallel.workers import Workers
 from fsdg.runs.scores_csv import write_scores
-from fsdg.runs.selection import Rows, choose_rows, require_count
+from fsdg.runs.selection import Columns, Rows, choose_columns, choose_rows, require_count
 from fsdg.runs.study import Study
 
 
@@ -27,9 +27,9 @@ class PaperResults:
     """The tables and figures of `notebook`, or only the one that `table` names.
 
     With `train` they are run under the study's profile, after all of them have been checked. Without, they
-    are read from the recorded results. The two never mix. `rows` keeps only the rows with those labels, and
-    `seeds` trains each run with so many seeds. With `workers`, all that the tables lack is trained at once,
-    before the first is shown.
+    are read from the recorded results. The two never mix. `rows` keeps only the rows with those labels,
+    `columns` only the columns with those settings, and `seeds` trains each run with so many seeds. With
+    `workers`, all that the tables lack is trained at once, before the first is shown.
     """
 
     def __init__(
@@ -40,14 +40,17 @@ class PaperResults:
         train: bool = False,
         *,
         rows: Rows = None,
+        columns: Columns = None,
         seeds: int = 1,
         workers: Workers | None = None,
     ) -> None:
         if not isinstance(train, bool):
             raise FsdgError(f"`train` must be True or False, not {train!r}.")
         self.study, self.notebook, self.train = study, notebook, train
-        self.chosen = {each.name: each for each in choose_rows(choose_experiments(notebook, table), rows)}
-        self._choice = "`table`" if rows is None else "`rows`" if table is None else "`table` and `rows`"
+        chosen = choose_rows(choose_columns(choose_experiments(notebook, table), columns), rows)
+        self.chosen = {each.name: each for each in chosen}
+        given = {"`table`": table, "`rows`": rows, "`columns`": columns}
+        self._choice = " and ".join(name for name, value in given.items() if value is not None)
         self.outcomes: dict[str, list[Outcome]] = {}
         self._runner = CellRunner(study, require_count("seeds", seeds))
         if train:

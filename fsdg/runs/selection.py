@@ -1,15 +1,17 @@
-"""Which rows of the tables are asked for, and with how many seeds. Needs no torch."""
+"""Which rows and columns of the tables are asked for, and with how many seeds. Needs no torch."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from fsdg.errors import FsdgError, unknown
 from fsdg.runs.cells import Cell
 from fsdg.runs.config import RunConfig
-from fsdg.runs.experiments import Experiment
+from fsdg.runs.experiments import Column, Experiment
 
 Rows = str | Sequence[str] | None
+Columns = str | Mapping[str, object] | None
 
 
 def choose_rows(experiments: Sequence[Experiment], rows: Rows) -> list[Experiment]:
@@ -32,6 +34,29 @@ def choose_rows(experiments: Sequence[Experiment], rows: Rows) -> list[Experimen
     return [each for each in kept if each.rows]
 
 
+def choose_columns(experiments: Sequence[Experiment], columns: Columns) -> list[Experiment]:
+    """The experiments with a column that has all these settings, as "source=mini,shots=5". None keeps all."""
+    if columns is None:
+        return list(experiments)
+    pairs = (
+        columns.items()
+        if isinstance(columns, Mapping)
+        else (each.split("=") for each in str(columns).split(","))
+    )
+    wanted = {"=".join(_bare(str(part)).lower() for part in pair) for pair in pairs}
+    known = {setting for each in experiments for column in each.columns for setting in _settings(column)}
+    for setting in sorted(wanted - known):
+        raise unknown("setting of a column", setting, sorted(known))
+    kept = []
+    for each in experiments:
+        chosen = [wanted <= _settings(column) for column in each.columns]
+        rows = tuple(replace(row, published=tuple(compress(row.published, chosen))) for row in each.rows)
+        kept += [replace(each, rows=rows, columns=tuple(compress(each.columns, chosen)))] * any(chosen)
+    if not kept:
+        raise FsdgError(f"No one column has {' and '.join(sorted(wanted))}. Give `columns` fewer settings.")
+    return kept
+
+
 def require_count(name: str, value: object) -> int:
     if type(value) is not int or value < 1:
         raise FsdgError(f"`{name}` must be a whole number, 1 or more, not {value!r}.")
@@ -51,3 +76,8 @@ def _shifted(config: RunConfig, shift: int) -> RunConfig:
 
 def _bare(label: str) -> str:
     return "".join(label.split())
+
+
+def _settings(column: Column) -> set[str]:
+    plain = {name: value for name, value in column.settings.items() if not isinstance(value, list)}
+    return {f"{name}={value}".lower() for name, value in plain.items()}

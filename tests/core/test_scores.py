@@ -6,6 +6,7 @@ import pytest
 
 from fsdg import FsdgError
 from fsdg.evaluation.statistics import Estimate
+from fsdg.runs.scores_csv import as_text, from_text
 from tests.core.trees import write_tree
 
 
@@ -80,3 +81,9 @@ def test_a_folders_name_stays_text_in_the_csv(smoke, tmp_path):
     study = smoke(data_root=tmp_path)
     study.score(study.train("ProtoNet"), "=1+1,é")
     assert lines(study)[0]["target"] == "'=1+1,é"
+
+
+@pytest.mark.parametrize("value", ["+1.2 ± 0.3", "=A1", "\tx", "'tis", "plain", "", -3])
+def test_the_mark_against_formulas_comes_off_again(value):
+    assert from_text(as_text(value)) == value
+    assert not str(as_text(str(value))).startswith(("=", "+", "-", "\t"))

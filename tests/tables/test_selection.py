@@ -1,4 +1,4 @@
-"""The parameters `rows` and `seeds`."""
+"""The parameters `rows`, `columns` and `seeds`."""
 
 import csv
 
@@ -12,7 +12,7 @@ from fsdg.report.paper_results import PaperResults
 from fsdg.runs.cells import plan_cells
 from fsdg.runs.experiments import load_experiments
 from fsdg.runs.profiles import get_profile
-from fsdg.runs.selection import choose_rows, with_seeds
+from fsdg.runs.selection import choose_columns, choose_rows, with_seeds
 
 EXPERIMENTS = load_experiments()
 
@@ -43,6 +43,46 @@ def test_each_table_of_a_command_gets_its_own_rows():
         "fum-table-4": ["MAML"],
         "dsl-table-3": ["single"],
     }
+
+
+@pytest.mark.parametrize(
+    "columns", ["source=mini,shots=5", " shots = 5, Source=mini", {"source": "mini", "shots": 5}]
+)
+def test_chosen_columns_keep_their_own_published_numbers(columns):
+    [table] = choose_columns([EXPERIMENTS["fum-table-3"], EXPERIMENTS["fum-table-4"]], columns)
+    cells = plan_cells(table, get_profile("paper"))
+    assert [cell.published for cell in cells if cell.row.label == "FUM(2,2)"] == ["56.45±0.80"]
+
+
+def test_any_column_can_be_chosen_by_its_settings():
+    for table in EXPERIMENTS.values():
+        for column in table.columns:
+            plain = {name: value for name, value in column.settings.items() if name != "domains"}
+            assert (
+                column in choose_columns([table], ",".join(f"{k}={v}" for k, v in plain.items()))[0].columns
+            )
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("shot=5", "Did you mean 'shots=5'"),
+        ("cub", "Unknown"),
+        ("", "Unknown"),
+        (5, "Unknown"),
+        ("shots=1,shots=5", "No one column"),
+    ],
+)
+def test_a_column_that_is_not_there_is_an_error(columns, message):
+    with pytest.raises(FsdgError, match=message):
+        choose_columns([EXPERIMENTS["fum-table-4"]], columns)
+
+
+def test_a_command_leaves_out_the_tables_and_the_runs_of_other_columns(tmp_path, capsys):
+    words = "run fum-table-2 fum-table-3 fum-table-4 --dry-run --profile smoke -p rows ProtoNet -p columns"
+    assert main([*words.split(), "source=mini,augment=false,shots=5", "--results", str(tmp_path)]) == 0
+    printed = capsys.readouterr().out
+    assert "Table 3" not in printed and "counted once: 0 of 1 runs are done" in printed
 
 
 def test_further_seeds_are_the_runs_that_the_setting_gives():
