@@ -65,13 +65,13 @@ def findings(records: Records) -> list[Finding]:
     return [each for claim in claims["claims"] for each in _test(claim, experiments[claim["table"]], records)]
 
 
-def published_scores(source: str, target: str) -> list[Cell]:
-    """Every cell of the papers' tables that has a number for this target, from this first source."""
+def published_scores(source: str | None = None, target: str | None = None) -> list[Cell]:
+    """Every cell of the papers' tables that has a number, or those for one first source and target."""
     return [
         cell
         for experiment in load_experiments().values()
         for cell in plan_cells(experiment, get_profile("paper", experiment.protocol))
-        if cell.published and (cell.config.source[0], cell.test.target) == (source, target)
+        if cell.published and source in (None, cell.config.source[0]) and target in (None, cell.test.target)
     ]
 
 

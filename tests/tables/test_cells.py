@@ -17,7 +17,7 @@ def cells(name, profile, row=None, **settings):
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_no_dsl_run_trains_on_its_target_or_loses_a_domain(profile):
-    for name in (name for name in EXPERIMENTS if name.startswith(("dsl-table", "dsl-figure"))):
+    for name in (name for name in EXPERIMENTS if name.startswith("dsl") and name != "dsl-extra-1"):
         for cell in cells(name, profile):
             assert cell.test.target not in cell.config.source
             assert len(set(cell.config.source)) == len(cell.in_paper.config.source) in (1, 4)

@@ -33,7 +33,7 @@ def test_every_table_and_result_figure_is_there():
         "fum-extra": (1,),
         "dsl-table": range(1, 6),
         "dsl-figure": range(3, 9),
-        "dsl-extra": (1,),
+        "dsl-extra": (1, 2),
     }
     assert list(EXPERIMENTS) == [f"{kind}-{number}" for kind in wanted for number in wanted[kind]]
 
