@@ -9,8 +9,10 @@ from fsdg import FsdgError, Study, paths
 from fsdg.cli import main
 from fsdg.commands.execute import execute
 from fsdg.evaluation.scoring import evaluate
+from fsdg.report.claims import published_scores
 from fsdg.runs.config import RunConfig, Test
 from fsdg.runs.finished import open_run, recorded_run
+from fsdg.runs.outcomes import Records
 from fsdg.runs.recording import record_scores, record_weights, recorded_models, recorded_rows
 from fsdg.runs.scores_csv import write_scores
 from fsdg.runs.store import stored_runs
@@ -68,6 +70,15 @@ def test_the_readmes_table_is_the_one_that_the_records_give():
     assert "±" in written and written == headline.markdown(headline.headline())
 
 
+def test_the_readme_and_the_papers_table_agree_on_a_mean_of_seeds():
+    cell = next(each for each in published_scores("mini", "cub") if each.row.label == "FUM(2,2)")
+    estimate, line = (
+        Records(paths.RECORDED).best(cell).estimate,
+        headline.headline().loc["fum", "FUM(2,2)", 1],
+    )
+    assert (line.accuracy, line.ci95) == pytest.approx((estimate.mean, estimate.ci95))
+
+
 def test_the_records_stay_small():
     assert sum(path.stat().st_size for path in paths.RECORDED.rglob("*")) < 25e6
 
@@ -122,6 +133,8 @@ def test_the_pictures_come_from_recorded_weights_with_no_training(tmp_path):
     }
     assert "no weights for FEAT" in (tmp_path / "out.ipynb").read_text("utf-8")
     assert not list((tmp_path / "other").rglob("run.json")) and sorted(recorded.rglob("*")) == before
+    with pytest.raises(FsdgError, match="No recorded weights fit"):
+        execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb", parameters | {"source": "neon"})
 
 
 @pytest.mark.skipif("FSDG_DATA_ROOT" not in os.environ, reason="set FSDG_DATA_ROOT to the real data sets")

@@ -1,13 +1,18 @@
 """Writes the README's table and figure from the recorded scores: `python tools/headline.py`."""
 
+import json
 import re
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 from fsdg import paths
+from fsdg.evaluation.statistics import Estimate
 from fsdg.report import style
 from fsdg.report.claims import published_scores
+from fsdg.runs.scores_csv import episode_accuracies
+from fsdg.runs.store import RunFolder
 
 README, FIGURE = paths.STUDY / "README.md", paths.DOCS / "headline.png"
 BLOCK = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end of headline -->)", re.DOTALL)
@@ -23,12 +28,7 @@ def headline() -> pd.DataFrame:
         "and score_precision == precision"
     )
     longest = scores[scores.steps == scores.groupby(["protocol", "method", "shots"]).steps.transform("max")]
-    table = longest.groupby(["protocol", "method", "shots"]).agg(
-        accuracy=("accuracy", "mean"),
-        ci95=("ci95", "mean"),
-        steps=("steps", "max"),
-        seeds=("seed", "nunique"),
-    )
+    table = longest.groupby(["protocol", "method", "shots"]).apply(_over_seeds, include_groups=False)
     table = table.reindex([(*row, shots) for row in ROWS for shots in SHOTS])
     published = {
         (cell.config.protocol, cell.config.label, cell.test.shots): cell.published_mean
@@ -36,6 +36,16 @@ def headline() -> pd.DataFrame:
         if not cell.config.variant and cell.test.head == "own"
     }
     return table.assign(published=[published.get(key) for key in table.index])
+
+
+def _over_seeds(scores: pd.DataFrame) -> pd.Series:
+    records = [
+        json.loads(RunFolder(paths.RECORDED / "runs" / each.run).score(each.score).read_bytes())
+        for each in scores.drop_duplicates("seed").itertuples()
+    ]
+    estimate = Estimate.of(np.mean([episode_accuracies(record) for record in records], axis=0))
+    budget = {"steps": scores.steps.max(), "seeds": len(records)}
+    return pd.Series({"accuracy": estimate.mean, "ci95": estimate.ci95} | budget)
 
 
 def markdown(table: pd.DataFrame) -> str:

@@ -126,7 +126,7 @@ def _points(axes: list[Axes], outcomes: Sequence[Outcome]) -> None:
         axis.set_xticks(list(places.values()), labels)
         for label in labels if scored else ():
             _mark_gaps(axis, places[label], [each for each in panel if each.cell.column.label == label])
-        margin = (places[labels[-1]] - places[labels[0]]) / len(labels) / 2
+        margin = (places[labels[-1]] - places[labels[0]]) / len(labels) / 2 or 0.5
         axis.set(xlabel=group, xlim=(places[labels[0]] - margin, places[labels[-1]] + margin))
     test = outcomes[0].cell.test
     axes[0].set_ylabel(f"{test.ways}-way {test.shots}-shot accuracy (%)")

@@ -11,7 +11,7 @@ from fsdg.runs.config import RunConfig
 from fsdg.runs.experiments import Column, Experiment
 
 Rows = str | Sequence[str] | None
-Columns = str | Mapping[str, object] | None
+Columns = str | Sequence[str] | Mapping[str, object] | None
 
 
 def choose_rows(experiments: Sequence[Experiment], rows: Rows) -> list[Experiment]:
@@ -38,12 +38,10 @@ def choose_columns(experiments: Sequence[Experiment], columns: Columns) -> list[
     """The experiments with a column that has all these settings, as "source=mini,shots=5". None keeps all."""
     if columns is None:
         return list(experiments)
-    pairs = (
-        columns.items()
-        if isinstance(columns, Mapping)
-        else (each.split("=") for each in str(columns).split(","))
-    )
-    wanted = {"=".join(_bare(str(part)).lower() for part in pair) for pair in pairs}
+    if isinstance(columns, Mapping):
+        columns = [f"{name}={value}" for name, value in columns.items()]
+    asked = columns if isinstance(columns, list | tuple) else str(columns).split(",")
+    wanted = {_bare(str(setting)).lower() for setting in asked or [""]}
     known = {setting for each in experiments for column in each.columns for setting in _settings(column)}
     for setting in sorted(wanted - known):
         raise unknown("setting of a column", setting, sorted(known))
@@ -79,5 +77,6 @@ def _bare(label: str) -> str:
 
 
 def _settings(column: Column) -> set[str]:
-    plain = {name: value for name, value in column.settings.items() if not isinstance(value, list)}
-    return {f"{name}={value}".lower() for name, value in plain.items()}
+    """With its label, since a column at a method's default has no setting of its own."""
+    named = {**column.settings, "label": column.label}
+    return {_bare(f"{name}={value}").lower() for name, value in named.items() if not isinstance(value, list)}

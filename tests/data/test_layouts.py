@@ -154,13 +154,13 @@ def test_domainnet_splits_alike_when_a_domain_lacks_a_class(root, tree):
 
 
 def test_a_tree_is_found_from_any_working_directory(root, tree, monkeypatch):
-    absolute = tree(root / "pacs" / "sketch")
-    tree(root / "elsewhere" / "pacs" / "sketch", "wxyz")
+    absolute = tree(root / "mine" / "leaves")
+    tree(root / "elsewhere" / "mine" / "leaves", "wxyz")
     monkeypatch.chdir(root / "elsewhere")
-    assert classes("pacs/sketch", root) == classes(absolute, None) == [("a", "c"), ("b",), ("d",)]
-    assert data.load("./pacs/sketch", "novel", 8, root).classes == ("z",)
+    assert classes("mine/leaves", root) == classes(absolute, None) == [("a", "c"), ("b",), ("d",)]
+    assert data.load("./mine/leaves", "novel", 8, root).classes == ("z",)
     with pytest.raises(FsdgError, match="relative to the data root"):
-        data.check("pacs/sketch", None)
+        data.check("mine/leaves", None)
 
 
 def test_errors_name_the_thing_and_the_mend(root, tree):
@@ -188,7 +188,7 @@ def test_errors_name_the_thing_and_the_mend(root, tree):
 
 def test_test_splits():
     novel = ["mini", "cub", "places", "plantae", "real", "painting", "infograph", "clipart", "print", "neon"]
-    whole = ["cars", "dogs", "dogs-120", "flowers", "digits", "pacs/sketch"]
+    whole = ["cars", "dogs", "dogs-120", "flowers", "digits", "mine/leaves"]
     assert [name for name in novel + whole if data.test_split(name) == "novel"] == novel
     assert {data.test_split(name) for name in whole} == {"all"}
 

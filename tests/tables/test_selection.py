@@ -8,9 +8,11 @@ import pytest
 from fsdg import FsdgError
 from fsdg.cli import main
 from fsdg.commands.jobs import plan_jobs
+from fsdg.report import result_figures
 from fsdg.report.paper_results import PaperResults
 from fsdg.runs.cells import plan_cells
 from fsdg.runs.experiments import load_experiments
+from fsdg.runs.outcomes import NOT_RUN, Outcome
 from fsdg.runs.profiles import get_profile
 from fsdg.runs.selection import choose_columns, choose_rows, with_seeds
 
@@ -46,7 +48,13 @@ def test_each_table_of_a_command_gets_its_own_rows():
 
 
 @pytest.mark.parametrize(
-    "columns", ["source=mini,shots=5", " shots = 5, Source=mini", {"source": "mini", "shots": 5}]
+    "columns",
+    [
+        "source=mini,shots=5",
+        " shots = 5, Source=mini",
+        {"source": "mini", "shots": 5},
+        ["source=mini", "label=5-shot"],
+    ],
 )
 def test_chosen_columns_keep_their_own_published_numbers(columns):
     [table] = choose_columns([EXPERIMENTS["fum-table-3"], EXPERIMENTS["fum-table-4"]], columns)
@@ -76,6 +84,15 @@ def test_any_column_can_be_chosen_by_its_settings():
 def test_a_column_that_is_not_there_is_an_error(columns, message):
     with pytest.raises(FsdgError, match=message):
         choose_columns([EXPERIMENTS["fum-table-4"]], columns)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sweeps_default_point_goes_by_its_label_and_can_be_drawn_alone():
+    [figure] = choose_columns([EXPERIMENTS["dsl-figure-6"]], "label=0.4")
+    [cell] = plan_cells(figure, get_profile("paper", "dsl"))
+    assert not cell.config.options
+    low, high = result_figures.draw(figure, [Outcome(cell, status=NOT_RUN)]).axes[0].get_xlim()
+    assert low < 0.4 < high
 
 
 def test_a_command_leaves_out_the_tables_and_the_runs_of_other_columns(tmp_path, capsys):
