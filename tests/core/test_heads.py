@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from fsdg import FsdgError
 from fsdg.evaluation.scoring import choose_head, evaluate
 from fsdg.hardware import Hardware
 from fsdg.models import FUM, Classifier, ProtoNet, linear_head, nearest_centroid, propagate_labels
@@ -118,3 +119,12 @@ def test_embedding_once_scores_as_one_episode_at_a_time_does(smoke, adapts_encod
         scores = protonet.scores(features[:6].view(3, 2, -1), features[6:])
         expected.append((scores.argmax(1).numpy() == truth).sum())
     assert correct.tolist() == expected and len(set(expected)) > 1
+
+
+def test_a_temperature_divides_protonets_scores():
+    support, queries = torch.tensor([[[0.0, 0], [4, 0]]]), torch.tensor([[[0.0, 4]]])
+    scores = ProtoNet(temperature=64.0).head(support, torch.tensor([[0, 1]]), queries, 2)
+    assert scores.tolist() == [[[-0.25, -0.5]]]
+    for temperature in (0.0, -1.0, float("nan")):
+        with pytest.raises(FsdgError, match="above 0"):
+            ProtoNet(temperature=temperature)
