@@ -9,7 +9,9 @@ from fsdg.errors import FsdgError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profile", required=True, metavar="P", help="laptop or paper")
     parser.add_argument("--results", metavar="DIR", help="where the runs are")
-    parser.add_argument("--weights", nargs="+", default=[], metavar="RUN", help="runs to keep as models")
+    parser.add_argument(
+        "--weights", nargs="+", action="extend", default=[], metavar="RUN", help="runs to keep as models"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
