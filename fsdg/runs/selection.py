@@ -48,8 +48,9 @@ def choose_columns(experiments: Sequence[Experiment], columns: Columns) -> list[
     kept = []
     for each in experiments:
         chosen = [wanted <= _settings(column) for column in each.columns]
-        rows = tuple(replace(row, published=tuple(compress(row.published, chosen))) for row in each.rows)
-        kept += [replace(each, rows=rows, columns=tuple(compress(each.columns, chosen)))] * any(chosen)
+        if any(chosen):
+            rows = tuple(replace(row, published=tuple(compress(row.published, chosen))) for row in each.rows)
+            kept.append(replace(each, rows=rows, columns=tuple(compress(each.columns, chosen))))
     if not kept:
         raise FsdgError(f"No one column has {' and '.join(sorted(wanted))}. Give `columns` fewer settings.")
     return kept
