@@ -8,7 +8,6 @@ import pytest
 from fsdg import FsdgError, Study, paths
 from fsdg.cli import main
 from fsdg.commands.execute import execute
-from fsdg.evaluation.scoring import evaluate
 from fsdg.report.claims import published_scores
 from fsdg.runs.config import RunConfig, Test
 from fsdg.runs.finished import open_run, recorded_run
@@ -44,6 +43,50 @@ def test_a_recorded_run_repeats_in_an_empty_store(tmp_path, monkeypatch, capsys)
     assert main([*command.split()[1:-1], str(tmp_path), "--results", str(tmp_path / "other")]) == 0
     printed = capsys.readouterr().out
     assert f"2-shot: {score}, recorded {score.accuracy:.2f}" in printed and "differs" not in printed
+
+
+@pytest.fixture
+def recorded_model(tmp_path, monkeypatch):
+    """The scores of a recorded ProtoNet on two targets. Its twin of another seed has no weights."""
+    monkeypatch.setattr(paths, "RECORDED", tmp_path / "recorded")
+    study = Study("laptop", results=tmp_path / "mine", validation_episodes=2, **TINY)
+    run, twin = study.train("ProtoNet"), study.score(study.train("ProtoNet", seed=1)).run
+    scores = {target: study.score(run, target) for target in ("chalk", "neon")}
+    record_scores(study.results, "laptop", paths.RECORDED)
+    record_weights(study.results, [run.name], paths.RECORDED)
+    return scores, twin
+
+
+def repeat(tmp_path, *words):
+    return main(["repeat", *words, "--data-root", str(tmp_path), "--results", str(tmp_path / "other")])
+
+
+def test_recorded_weights_are_scored_afresh_and_nothing_is_written(recorded_model, tmp_path, capsys):
+    scores, _ = recorded_model
+    score = scores["neon"]
+    path = recorded_models()["ProtoNet-1-shot"].score(score.record["name"])
+    path.write_text(json.dumps(score.record | {"correct": [0, 0, 0], "episodes": "others"}))
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+
+    assert repeat(tmp_path, "ProtoNet-1-shot", "--score-only") == 0
+    chalk, neon = capsys.readouterr().out.splitlines()
+    assert chalk.endswith(f"{scores['chalk']}, recorded {scores['chalk'].accuracy:.2f}")
+    assert score.accuracy > 0 and neon.endswith(f"{score}, recorded 0.00 on another copy of the data set")
+    assert repeat(tmp_path, score.run.name, "--score-only", "--target", "neon") == 0
+    assert capsys.readouterr().out.splitlines() == [neon]
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_what_cannot_be_repeated_is_refused_with_the_choices(recorded_model, tmp_path, capsys):
+    _, twin = recorded_model
+    for words, message in (
+        ([twin.name, "--score-only"], "without weights. These have them: ProtoNet-1-shot."),
+        (["ProtoNet-1-shot", "--target", "neno"], "Did you mean 'neon'? Choose from: chalk, neon."),
+        (["ProtoNet-1shot"], "Did you mean 'ProtoNet-1-shot'?"),
+    ):
+        assert repeat(tmp_path, *words) == 1
+        assert message in capsys.readouterr().err
+    assert not (tmp_path / "other").exists()
 
 
 @pytest.mark.parametrize(("profile", "message"), [("demo", "real data"), ("laptop", "no scores")])
@@ -145,10 +188,8 @@ def test_a_recorded_model_gets_its_recorded_scores(name):
     scores = [score for score in run.folder.scores() if score["test"]["target"] == "cub"]
     assert scores
     for score in scores:
-        test = Test(**score["test"])
-        images, episodes = study.test_episodes(run.config, test)
-        if images.fingerprint != score["data"]["fingerprint"]:
+        again = study.score(run, Test(**score["test"])).record
+        if again["episodes"] != score["episodes"]:
             pytest.skip("this copy of CUB is not the one that was scored")
-        correct = evaluate(run.model(), images, episodes, run.hardware, test.head)
         # Another CPU or precision rounds a few close calls the other way.
-        assert correct.sum() == pytest.approx(sum(score["correct"]), rel=0.005)
+        assert sum(again["correct"]) == pytest.approx(sum(score["correct"]), rel=0.005)

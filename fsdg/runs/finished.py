@@ -19,8 +19,11 @@ def open_run(
     places = (paths.results_folder(results) / "runs" / name, Path(name).expanduser())
     own = (folder for folder in map(RunFolder, places) if folder.record.is_file())
     folder = recorded_models().get(str(name)) or next(own, None)
-    if folder is None:
-        return None
+    return folder and run_in(folder, Hardware.choose(device, precision))
+
+
+def run_in(folder: RunFolder, hardware: Hardware) -> Run:
+    """The finished run in `folder`, if today's code can rebuild its model."""
     record = folder.finished()
     if record is None:
         raise FsdgError(f"The run in {folder.path} has damaged or missing weights. Train it again.")
@@ -31,14 +34,11 @@ def open_run(
     config = RunConfig.described_by(record["config"])
     if config.entry.revision != record["config"]["revision"]:
         raise FsdgError(f"{config.label} has changed since the run {record['name']}. Train it again.")
-    return Run(config, folder, record, Hardware.choose(device, precision))
+    return Run(config, folder, record, hardware)
 
 
 def recorded_run(config: RunConfig, hardware: Hardware) -> Run | None:
     """The recorded model that is `config` but for its budget, seed and precision, if there is one."""
     free = {name: getattr(config, name) for name in ("steps", "epoch", "seed", "precision")}
-    for name in recorded_models():
-        run = open_run(name)
-        if run and replace(run.config, **free) == config:
-            return replace(run, hardware=hardware)
-    return None
+    runs = (run_in(folder, hardware) for folder in recorded_models().values())
+    return next((run for run in runs if replace(run.config, **free) == config), None)

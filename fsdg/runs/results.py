@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from safetensors.torch import load_file
 
+from fsdg import paths
 from fsdg.errors import FsdgError
 from fsdg.evaluation.statistics import Estimate
 from fsdg.hardware import Hardware
@@ -28,6 +29,11 @@ class Run:
     @property
     def name(self) -> str:
         return self.folder.path.name
+
+    @property
+    def recorded(self) -> bool:
+        """Whether it came with the study."""
+        return self.folder.path.is_relative_to(paths.RECORDED)
 
     @property
     def curve(self) -> pd.DataFrame:

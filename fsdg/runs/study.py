@@ -136,8 +136,11 @@ class Study:
         return self.train(run.config, steps=0, pretrain=None)
 
     def score(self, run: Run, target: str | Test | None = None, **settings: Any) -> Score:
-        """`run` on fixed episodes of `target`. `settings` are profile fields, `split` and `head`."""
-        hardware = self._hardware(run.config, settings.get("precision"))
+        """`run` on fixed episodes of `target`. `settings` are profile fields, `split` and `head`.
+
+        A recorded model is scored afresh each time, and its score is not stored.
+        """
+        hardware = self._hardware(run.config, settings.get("precision") or run.hardware.precision)
         test = (
             target
             if isinstance(target, Test)
@@ -146,6 +149,8 @@ class Study:
         with self.reading_data_once():
             images = self.test_images(run.config, test)
             name = digest([run.name, test.describe(), images.fingerprint, hardware.precision, REVISION])
+            if run.recorded:
+                return Score(run, {"name": name} | self._score(run, test, hardware))
             with locked(run.folder.score(name)):
                 record = read_record(run.folder.score(name))
                 if record is None or record["weights"] != run.record["weights"]:
