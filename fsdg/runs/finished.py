@@ -19,7 +19,7 @@ def open_run(
     places = (paths.results_folder(results) / "runs" / name, Path(name).expanduser())
     own = (folder for folder in map(RunFolder, places) if folder.record.is_file())
     folder = recorded_models().get(str(name)) or next(own, None)
-    return folder and run_in(folder, Hardware.choose(device, precision))
+    return run_in(folder, Hardware.choose(device, precision)) if folder else None
 
 
 def run_in(folder: RunFolder, hardware: Hardware) -> Run:
