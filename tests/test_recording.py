@@ -25,9 +25,14 @@ def read(path):
         return list(csv.DictReader(file))
 
 
-def test_a_recorded_run_repeats_in_an_empty_store(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """A tiny study under a real profile, with nothing recorded yet."""
     monkeypatch.setattr(paths, "RECORDED", tmp_path / "recorded")
-    study = Study("laptop", results=tmp_path / "mine", validation_episodes=2, **TINY)
+    return Study("laptop", results=tmp_path / "mine", validation_episodes=2, **TINY)
+
+
+def test_a_recorded_run_repeats_in_an_empty_store(study, tmp_path, capsys):
     score = study.score(study.train("FUM(2)", update=False, pretrain="Baseline"), shots=2)
     assert main(["record", "--profile", "laptop", "--results", str(tmp_path / "mine")]) == 0
     [row] = read(paths.RECORDED / "scores.csv")
@@ -46,10 +51,8 @@ def test_a_recorded_run_repeats_in_an_empty_store(tmp_path, monkeypatch, capsys)
 
 
 @pytest.fixture
-def recorded_model(tmp_path, monkeypatch):
+def recorded_model(study):
     """The scores of a recorded ProtoNet on two targets. Its twin of another seed has no weights."""
-    monkeypatch.setattr(paths, "RECORDED", tmp_path / "recorded")
-    study = Study("laptop", results=tmp_path / "mine", validation_episodes=2, **TINY)
     run, twin = study.train("ProtoNet"), study.score(study.train("ProtoNet", seed=1)).run
     scores = {target: study.score(run, target) for target in ("chalk", "neon")}
     record_scores(study.results, "laptop", paths.RECORDED)
@@ -126,9 +129,7 @@ def test_the_records_stay_small():
     assert sum(path.stat().st_size for path in paths.RECORDED.rglob("*")) < 25e6
 
 
-def test_recorded_weights_make_a_model_and_replace_the_one_of_their_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(paths, "RECORDED", tmp_path / "recorded")
-    study = Study("laptop", results=tmp_path / "mine", validation_episodes=2, **TINY)
+def test_recorded_weights_make_a_model_and_replace_the_one_of_their_name(study):
     for seed in (0, 1):
         run = study.score(study.train("ProtoNet", seed=seed)).run
         assert (
@@ -139,9 +140,7 @@ def test_recorded_weights_make_a_model_and_replace_the_one_of_their_name(tmp_pat
     assert len(list(paths.RECORDED.rglob("*.safetensors"))) == 1
 
 
-def test_a_variant_keeps_its_weights_beside_the_default_form_and_each_is_found(tmp_path, monkeypatch):
-    monkeypatch.setattr(paths, "RECORDED", tmp_path / "recorded")
-    study = Study("laptop", results=tmp_path / "mine", validation_episodes=2, **TINY)
+def test_a_variant_keeps_its_weights_beside_the_default_form_and_each_is_found(study):
     runs = [study.score(study.train("FUM(2)", update=update)).run for update in (True, False)]
     record_scores(study.results, "laptop", paths.RECORDED)
     record_weights(study.results, [run.name for run in runs], paths.RECORDED)
