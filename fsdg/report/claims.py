@@ -37,16 +37,7 @@ class Finding:
 
     @property
     def effect(self) -> Estimate | None:
-        """The paired difference. With two or more seeds an arm, its interval covers their spread too."""
-        if not self.arms:
-            return None
-        ahead, behind = (arm.accuracies for arm in self.arms)
-        paired = Estimate.of(ahead.mean(0) - behind.mean(0))
-        if self.seeds < 2:
-            return paired
-        error = math.sqrt(sum(np.var(arm.mean(1), ddof=1) / len(arm) for arm in (ahead, behind)))
-        # The degrees of freedom of two arms as small as the smaller.
-        return Estimate(paired.mean, math.hypot(paired.ci95, stats.t.ppf(0.975, 2 * self.seeds - 2) * error))
+        return paired_effect(*self.arms) if self.arms else None
 
     @property
     def verdict(self) -> str:
@@ -57,6 +48,17 @@ class Finding:
             return "inconclusive"
         scale = "" if all(map(_follows_the_paper, self.arms)) else " at reduced scale"
         return ("supported" if effect.mean > 0 else "contradicted") + scale
+
+
+def paired_effect(ahead: Outcome, behind: Outcome) -> Estimate:
+    """The difference on the same episodes. From two seeds an arm, its interval covers their spread too."""
+    arms = ahead.accuracies, behind.accuracies
+    paired, seeds = Estimate.of(arms[0].mean(0) - arms[1].mean(0)), min(map(len, arms))
+    if seeds < 2:
+        return paired
+    error = math.sqrt(sum(np.var(arm.mean(1), ddof=1) / len(arm) for arm in arms))
+    # The degrees of freedom of two arms as small as the smaller.
+    return Estimate(paired.mean, math.hypot(paired.ci95, stats.t.ppf(0.975, 2 * seeds - 2) * error))
 
 
 def findings(records: Records) -> list[Finding]:
