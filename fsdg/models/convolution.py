@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fsdg.hardware import full_precision
+from fsdg.models.narrow_maps import convolve
 from fsdg.models.patches import patch_moments
 from fsdg.models.pooling import conv_relu_pool
 
@@ -34,7 +35,7 @@ class ConvNorm(nn.Module):
         bias: bool = False,
     ) -> None:
         super().__init__()
-        self.padding = kernel // 2 if pad else 0
+        self.stride, self.padding = stride, kernel // 2 if pad else 0
         self.conv = nn.Conv2d(inputs, outputs, kernel, stride, self.padding, bias=bias)
         self.norm = nn.BatchNorm2d(outputs)
         nn.init.normal_(self.conv.weight, std=math.sqrt(2 / (kernel * kernel * outputs)))
@@ -42,9 +43,9 @@ class ConvNorm(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         if not self.training:
-            return F.conv2d(maps, *self.folded(*self.running_moments()), self.conv.stride, self.padding)
+            return convolve(maps, *self.folded(*self.running_moments()), self.stride, self.padding)
         self.track_bias()
-        return self.norm(F.conv2d(maps, self.conv.weight, None, self.conv.stride, self.padding))
+        return self.norm(convolve(maps, self.conv.weight, None, self.stride, self.padding))
 
     def track_bias(self) -> None:
         """Batch statistics cancel the bias, so only the running mean needs it. Call before updating that."""
