@@ -24,15 +24,16 @@ def test_a_volume_gives_the_values_and_two_derivatives_of_a_batch(shape, kernel,
 
 
 @pytest.mark.parametrize("training", [True, False], ids=["train", "eval"])
-def test_a_resnet_gives_the_same_features_with_amx_and_without(training, monkeypatch):
+def test_a_resnet_gives_the_same_features_with_volumes_and_without(training, monkeypatch):
     model, batch = models.resnet10().train(training), torch.randn(16, 3, 40, 40).bfloat16()
 
-    def features(amx):
-        monkeypatch.setattr(narrow_maps, "_has_amx", lambda: amx)
+    def features(as_volumes):
         with torch.autocast("cpu", torch.bfloat16), torch.profiler.profile() as profile:
             result = model(batch).float()
-        assert any(event.name == "aten::conv3d" for event in profile.events()) == amx
+        assert any(event.name == "aten::conv3d" for event in profile.events()) == as_volumes
         return result
 
-    expected = features(amx=False)
-    assert (features(amx=True) - expected).norm() < 0.02 * expected.norm()
+    ours = features(as_volumes=True)
+    monkeypatch.setattr(narrow_maps, "convolve_as_volume", F.conv2d)
+    expected = features(as_volumes=False)
+    assert (ours - expected).norm() < 0.02 * expected.norm()
