@@ -13,11 +13,11 @@ from fsdg.paths import STUDY
 
 
 def provenance(hardware: Hardware) -> dict[str, Any]:
-    return {
-        "finished": time.time(),
-        "hardware": hardware.describe(),
-        "precision": hardware.precision,
-    } | _software()
+    return {"finished": time.time()} | setup(hardware)
+
+
+def setup(hardware: Hardware) -> dict[str, Any]:
+    return {"hardware": hardware.describe(), "precision": hardware.precision} | _software()
 
 
 @cache

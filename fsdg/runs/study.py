@@ -22,7 +22,7 @@ from fsdg.runs.building import build_scheme, settle
 from fsdg.runs.config import RunConfig, Test
 from fsdg.runs.planning import files_of, plan_run, plan_test
 from fsdg.runs.profiles import SETTINGS, get_profile
-from fsdg.runs.provenance import provenance
+from fsdg.runs.provenance import provenance, setup
 from fsdg.runs.results import Run, Score
 from fsdg.runs.scores_csv import add_score
 from fsdg.runs.store import RunFolder, read_record, run_name, write_record
@@ -204,7 +204,8 @@ class Study:
             correct = evaluate(scheme.model, images, episodes, hardware, scheme.model.validation_head)
             return 100 * float(correct.mean()) / episodes.queries.shape[1]
 
-        history = train(scheme, validate, folder.checkpoint, f"{config.label} {config.variant}".strip())
+        label = f"{config.label} {config.variant}".strip()
+        history = train(scheme, validate, folder.checkpoint, label, setup(hardware))
         with replacing(folder.weights) as partial:
             partial.write_bytes(
                 save({name: value.contiguous() for name, value in scheme.model.state_dict().items()})
@@ -219,6 +220,7 @@ class Study:
             "seconds": history.seconds,
             "kept_step": history.kept_step,
             "curve": history.curve,
+            "earlier_setups": history.earlier_setups,
         }
         record = write_record(folder.record, record | provenance(hardware))
         folder.checkpoint.unlink(missing_ok=True)

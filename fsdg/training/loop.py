@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,15 +33,22 @@ class History:
     best_accuracy: float = -math.inf
     best_weights: dict[str, Tensor] = field(default_factory=dict)
     stale: int = 0  # validations since the last gain, or since the rate last fell
+    setup: dict[str, Any] = field(default_factory=dict)  # the hardware and software of the latest steps
+    earlier_setups: list[dict[str, Any]] = field(default_factory=list)
 
 
-def train(scheme: Scheme, validate: Callable[[], float], checkpoint: Path, label: str) -> History:
+def train(
+    scheme: Scheme, validate: Callable[[], float], checkpoint: Path, label: str, setup: dict[str, Any]
+) -> History:
     """Train `scheme.model` in place, continuing from `checkpoint` if there is one.
 
     `validate` gives the model's accuracy on source validation classes.
     """
     config, model = scheme.config, scheme.model
     history = _resume(scheme, checkpoint)
+    if history.step and history.setup != setup:
+        history.earlier_setups.append({"until_step": history.step} | history.setup)
+    history.setup = setup
     take_step = stepper(scheme)
     bar = progress(desc=label, total=config.steps, initial=history.step, unit="step")
     with bar, keep_freed_memory(), scheme.hardware.private_randomness():

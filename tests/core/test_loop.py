@@ -2,8 +2,10 @@ import pytest
 import torch
 
 from fsdg import FsdgError
+from fsdg.hardware import Hardware
 from fsdg.runs.building import build_scheme
 from fsdg.training.loop import train
+from fsdg.training.scheme import Scheme
 
 
 class Interrupted(Exception):
@@ -28,7 +30,7 @@ def scripted(smoke, tmp_path):
             states[step["done"]] = {name: value.clone() for name, value in scheme.model.state_dict().items()}
             return accuracies[step["done"] - 1]
 
-        return train(scheme, validate, tmp_path / "checkpoint.pt", method), scheme.model, states
+        return train(scheme, validate, tmp_path / "checkpoint.pt", method, {}), scheme.model, states
 
     return run
 
@@ -74,6 +76,27 @@ def test_the_schedule_and_the_best_weights_survive_interruptions(scripted, steps
     assert rates(history) == [1e-3] * 9 + [5e-4] * 2
     assert history.kept_step == 2
     assert model.get_buffer("encoder.blocks.1.norm.num_batches_tracked") == 2
+
+
+def test_a_run_that_is_continued_elsewhere_records_where_its_earlier_steps_ran(smoke, monkeypatch):
+    study, step = smoke(steps=8), Scheme.step
+
+    def train_on(machine, stop_at=None):
+        def interrupted(scheme, number):
+            if number == stop_at:
+                raise Interrupted
+            return step(scheme, number)
+
+        monkeypatch.setattr(Hardware, "describe", lambda _: machine)
+        monkeypatch.setattr(Scheme, "step", interrupted)
+        return study.train("ProtoNet").record
+
+    for machine, stop_at in (("laptop", 3), ("laptop", 5), ("too brief", 5), ("server", 7)):
+        with pytest.raises(Interrupted):
+            train_on(machine, stop_at)
+    record = train_on("server")
+    assert record["hardware"] == "server"
+    assert [(each["hardware"], each["until_step"]) for each in record["earlier_setups"]] == [("laptop", 4)]
 
 
 def test_a_last_short_epoch_is_trained_and_validated(smoke, steps_taken):
