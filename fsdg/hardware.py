@@ -44,6 +44,11 @@ class Hardware:
     def dtype(self) -> torch.dtype:
         return PRECISIONS[self.precision]
 
+    @property
+    def batch_factor(self) -> int:
+        """Scoring's batches are sized for a CPU's cache. A GPU needs larger ones to be kept busy."""
+        return 8 if self.tuned else 1
+
     def autocast(self) -> torch.autocast:
         """Products run in this precision, while the weights and their updates stay in float32."""
         enabled = self.precision != "float32"
@@ -63,7 +68,10 @@ class Hardware:
 
 def to_device(values: Any, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:
     """An array or a tensor on `device`, without waiting for the work that CUDA has queued."""
-    return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=device.type == "cuda")
+    tensor = torch.as_tensor(values, dtype=dtype)
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 @contextmanager

@@ -6,6 +6,9 @@ import torch
 
 from fsdg import data
 from fsdg.data.augment import batch, resident
+from fsdg.runs.building import build_scheme
+from fsdg.runs.methods import METHODS
+from fsdg.training.cuda_graph import GraphedStep, stepper
 
 CPU = torch.device("cpu")
 ACCELERATOR = torch.accelerator.current_accelerator(check_available=True)
@@ -43,10 +46,31 @@ def test_an_accelerator_trains_and_scores_as_the_cpu_does(smoke, tmp_path, proto
 
 
 @needs_cuda
-@pytest.mark.parametrize("method", ["ProtoNet", "FUM(2,2)"])
-def test_a_cuda_graph_trains_as_plain_launches_do(smoke, tmp_path, method):
-    plain, graphed = (
-        smoke(device="cuda", cuda_tuning=tuned, results=tmp_path / str(tuned), steps=12).train(method).curve
-        for tuned in (False, True)
-    )
-    assert list(graphed["loss"]) == pytest.approx(list(plain["loss"]), rel=0.05)
+@pytest.mark.parametrize(
+    ("protocol", "method"),
+    [("fum", name) for name in METHODS if "+" not in name.strip("+") and not METHODS[name].multi_domain]
+    + [("dsl", name) for name in ("domain-switch", "DSL", "Ours", "GNN+FT", "RelationNet+LFT", "TPN+ATA")],
+)
+def test_cuda_tuning_trains_and_scores_as_plain_launches_do(smoke, tmp_path, protocol, method):
+    found = []
+    for tuned in (False, True):
+        study = smoke(protocol, device="cuda", cuda_tuning=tuned, results=tmp_path / str(tuned), episodes=20)
+        run = study.train(method, steps=8)
+        found.append((list(run.curve["loss"]), study.score(run).accuracy))
+    assert found[1][0] == pytest.approx(found[0][0], rel=0.05)
+    assert found[1][1] == pytest.approx(found[0][1], abs=5)
+
+
+@needs_cuda
+def test_a_graph_follows_a_change_of_rate(smoke):
+    study = smoke(device="cuda", cuda_tuning=True)
+    config = study.configure("ProtoNet")
+    scheme = build_scheme(config, study.sources(config).bases, study.hardware)
+    take_step, weight = stepper(scheme), next(scheme.model.parameters())
+    moved = []
+    for step, rate in enumerate([1e-3] * 5 + [0.0, 1e-3]):
+        scheme.optimizer.param_groups[0]["lr"], before = rate, weight.detach().clone()
+        take_step(step)
+        moved.append(not torch.equal(before, weight))
+    assert isinstance(take_step, GraphedStep)
+    assert moved == [True] * 5 + [False, True]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fsdg.data.cache import Part, margin, plain_side
 from fsdg.data.imageset import ImageSet
-from fsdg.hardware import to_device
+from fsdg.hardware import Hardware, to_device
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 LUMA = (0.299, 0.587, 0.114)
@@ -47,6 +47,13 @@ def batch(
     else:
         pixels = to_device(images.pixels(indices), device)
     return normalise(pixels, dtype)
+
+
+def held(images: ImageSet, hardware: Hardware) -> ImageSet:
+    """For images that are read again and again: on the GPU, under `cuda_tuning`."""
+    if not hardware.tuned:
+        return images
+    return resident(images, hardware.device, torch.cuda.mem_get_info(hardware.device)[0])
 
 
 def resident(images: ImageSet, device: torch.device, free_bytes: int) -> ImageSet:

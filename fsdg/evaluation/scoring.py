@@ -39,7 +39,8 @@ def choose_head(model: Method, name: str) -> Head:
 def embed(model: Method, images: ImageSet, rows: np.ndarray, hardware: Hardware) -> Tensor:
     """The features of `rows`, under the plain transform, with the model in evaluation mode."""
     model.eval()
-    size, features = max(1, _PIXELS_AT_ONCE // images.image_size**2), torch.empty(0)
+    size = max(1, hardware.batch_factor * _PIXELS_AT_ONCE // images.image_size**2)
+    features = torch.empty(0)
     with keep_freed_memory(), progress(desc=f"Embedding {images.name}", total=len(rows), unit="image") as bar:
         for start in range(0, len(rows), size):
             pixels = batch(images, rows[start : start + size], hardware.device, hardware.dtype)
@@ -91,7 +92,7 @@ def score_features(
     # A borrowed head needs memory only for the features that it gathers.
     borrowed = head in ("centroid", "linear")
     pairs = 20_000_000 // features[0].numel() if borrowed else model.pairs_at_once
-    return count_correct(predict, episodes, pairs, hardware)
+    return count_correct(predict, episodes, hardware.batch_factor * pairs, hardware)
 
 
 def evaluate(

@@ -47,8 +47,8 @@ def cosine_head(support: Tensor, labels: Tensor, queries: Tensor, ways: int) -> 
         def inverse_norms(products: Tensor) -> Tensor:
             return (products * directions).sum(-1, keepdim=True).rsqrt()
 
-        for rows in batches(size):
-            rows, products = rows.to(support.device), directions @ gram
+        for rows in batches(size, support.device):
+            products = directions @ gram
             inverse = inverse_norms(products)
             cosines, gains = products.index_select(2, rows) * inverse, scale * lengths
             errors = ((gains * cosines).softmax(1) - targets.index_select(2, rows)) / len(rows)

@@ -24,11 +24,11 @@ def initial_weights(ways: int, width: int) -> Tensor:
     return (2 * uniform - 1) / math.sqrt(width)
 
 
-def batches(size: int) -> Iterator[Tensor]:
+def batches(size: int, device: torch.device | None = None) -> Iterator[Tensor]:
     """The shuffled batches of support rows, through all epochs."""
     generator = torch.Generator().manual_seed(1)
-    for _ in range(EPOCHS):
-        yield from torch.randperm(size, generator=generator).split(BATCH)
+    for order in torch.stack([torch.randperm(size, generator=generator) for _ in range(EPOCHS)]).to(device):
+        yield from order.split(BATCH)
 
 
 def sgd_step(value: Tensor, gradient: Tensor, velocity: Tensor | None) -> Tensor:
@@ -55,8 +55,7 @@ def linear_head(support: Tensor, labels: Tensor, queries: Tensor, ways: int) -> 
         targets = F.one_hot(labels, ways).permute(1, 2, 0).to(support).contiguous()  # [S, N, E]
         coefficients = torch.cat([support.new_zeros(size, ways), torch.eye(ways).to(support)])
         coefficients, velocity = coefficients.repeat(episodes, 1, 1), None  # [E, S + N, N]
-        for rows in batches(size):
-            rows = rows.to(support.device)
+        for rows in batches(size, support.device):
             logits = (gram[rows].transpose(0, 1) @ coefficients).permute(1, 2, 0)
             errors = (logits.softmax(1) - targets[rows]).permute(2, 0, 1)
             gradient = (WEIGHT_DECAY * coefficients).index_add_(1, rows, errors, alpha=1 / len(rows))

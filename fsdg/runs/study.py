@@ -11,6 +11,7 @@ from safetensors.torch import save
 
 from fsdg import data
 from fsdg.data import ImageSet
+from fsdg.data.augment import held
 from fsdg.data.catalog import CATALOG
 from fsdg.errors import unknown
 from fsdg.evaluation import REVISION
@@ -195,6 +196,7 @@ class Study:
         sources, hardware = self.sources(config), self._hardware(config)
         scheme = build_scheme(config, sources.bases, hardware)
         images, episodes = self._validation(config)
+        images = held(images, hardware)
         if config.pretrain:
             scheme.model.encoder.load_state_dict(self.train(config.pretrain).model().encoder.state_dict())
         if folder.checkpoint.exists() and folder.checkpoint.stat().st_mtime < self._fresh_since:

@@ -63,9 +63,8 @@ def train(
                 losses[place] = take_step(step)
                 bar.update()
             history.step, loss = steps.stop, losses.mean().item()
-            if not math.isfinite(loss) or not all(
-                value.isfinite().all() for value in model.state_dict().values()
-            ):
+            weights = torch.cat([value.flatten() for value in model.state_dict().values()])
+            if not (math.isfinite(loss) and weights.isfinite().all()):
                 raise FsdgError(
                     f"{label} diverged: its loss or weights were not finite by step {history.step}. "
                     "Lower `learning_rate`, or set `precision` to float32."

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fsdg.data import ImageSet
-from fsdg.data.augment import batch, resident
+from fsdg.data.augment import batch, held
 from fsdg.hardware import Hardware, to_device
 from fsdg.models import Method
 from fsdg.samplers import generator
@@ -26,9 +26,7 @@ class Scheme:
         self, model: Method, domains: Sequence[ImageSet], config: "RunConfig", hardware: Hardware
     ) -> None:
         self.model, self.config, self.hardware = model, config, hardware
-        self.images = ImageSet.concatenate(domains)
-        if hardware.tuned:
-            self.images = resident(self.images, hardware.device, torch.cuda.mem_get_info(hardware.device)[0])
+        self.images = held(ImageSet.concatenate(domains), hardware)
         self.optimizer = torch.optim.Adam(
             model.parameter_groups(config.learning_rate), config.learning_rate, fused=True
         )
