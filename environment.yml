@@ -3,34 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
-  - pytorch>=2.11
-  - torchvision>=0.26
-  - filelock>=3.15
-  - ipykernel>=6.29
-  - ipywidgets>=8.1
-  - jinja2>=3.1
-  - jupyterlab>=4.2
-  - matplotlib-base>=3.9
-  - numpy>=2.0
-  - pandas>=2.2
-  - papermill>=2.6
-  - pillow>=11.3
-  - platformdirs>=4.2
-  - pooch>=1.8
-  - safetensors>=0.4
-  - scikit-learn>=1.5
-  - scipy>=1.13
-  - seaborn-base>=0.13
-  - tabulate>=0.9
-  - tqdm>=4.66
-  - hatchling
-  - hypothesis
-  - mypy
-  - nbval
-  - pytest
-  - pytest-xdist>=3.8
-  - ruff
+  - python>=3.15
   - pip
   - pip:
-      - --editable .[site]  # this also brings pillow-heif, submitit, timm and ziamath
+      - --editable .[lab,site,test]  # conda-forge has no PyTorch for this Python yet

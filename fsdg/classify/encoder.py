@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -18,7 +17,6 @@ from fsdg.hardware import Hardware, keep_freed_memory, to_device
 from fsdg.models import nearest_centroid
 from fsdg.models.adapting import Weights
 
-T = TypeVar("T")
 _PIXELS_A_BATCH = 2**18  # on a CPU; an accelerator takes 16 times as many
 _PIXELS_A_CHUNK = 2**23
 _MOST_DECODERS = 8  # each may hold a whole photo
@@ -73,7 +71,7 @@ class Encoder:
             raise FsdgError(f"The model {self.name} gave features that are not numbers. Choose another.")
         return features
 
-    def chunks(
+    def chunks[T](
         self, images: Sequence[Source], keep: Callable[[Image.Image], T]
     ) -> Iterator[list[T | UnreadableImage]]:
         """What `keep` makes of each image, or else why it cannot be read: a few megabytes at a time."""
@@ -93,7 +91,7 @@ class Encoder:
                 yield list(pool.map(read, range(start, min(start + size, len(images)))))
 
 
-def readable(chunk: Sequence[T | UnreadableImage]) -> list[T]:
+def readable[T](chunk: Sequence[T | UnreadableImage]) -> list[T]:
     """Raises for the first image that is not."""
     for each in chunk:
         if isinstance(each, UnreadableImage):

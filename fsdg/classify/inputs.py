@@ -13,7 +13,7 @@ from PIL import Image
 from fsdg.data.decode import convert_image, open_image
 from fsdg.errors import FsdgError
 
-Source = str | Image.Image | np.ndarray
+type Source = str | Image.Image | np.ndarray
 
 
 class BadInput(FsdgError, ValueError):

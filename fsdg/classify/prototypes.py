@@ -75,7 +75,7 @@ def _prototypes(encoder: Encoder, features: Tensor, labels: np.ndarray) -> Proto
     means = class_means(features[None], to_device(labels, features.device)[None], len(counts))[0]
     if counts.min() == counts.max():
         return Prototypes(means, np.zeros(len(counts)))
-    turns = np.arange(min(counts.max(), _STAND_INS))[:, None]
+    turns = np.arange(min(int(counts.max()), _STAND_INS))[:, None]
     stand_ins = labels.argsort(kind="stable")[counts.cumsum() - counts + turns % counts]
     episodes = torch.cat([means[None], features[to_device(stand_ins, features.device)]])
     scores = _scores(encoder, episodes, means[:_PROBES])

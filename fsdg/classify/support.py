@@ -51,9 +51,10 @@ def embed_support(
                 thumbnails.append(thumbnail)
             bar.update(len(chunk))
     places = np.array([first[digest] for digest in sorted(first)])
+    distinct = [images[place] for place in places.tolist()]
     features, statistics = [], None
     with progress(desc="Embedding", total=len(places), unit="image") as bar:
-        for pixels in map(readable, encoder.chunks([images[place] for place in places], encoder.prepare)):
+        for pixels in map(readable, encoder.chunks(distinct, encoder.prepare)):
             statistics = encoder.statistics(pixels) if statistics is None else statistics
             features.append(encoder.features(pixels, statistics, bar.update))
     originals = _originals(np.stack(thumbnails)[places], labels[places])

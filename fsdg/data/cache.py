@@ -28,7 +28,7 @@ FORMAT = 2
 RECORD = np.dtype([("digest", "<u8"), ("width", "<u4"), ("height", "<u4"), ("extent", "<u4")])
 IMAGES_IN_FLIGHT = 256
 
-Stored = tuple[bytes, tuple[int, int, int, int]]  # an image's pixels and its record
+type Stored = tuple[bytes, tuple[int, int, int, int]]  # an image's pixels and its record
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,11 @@ Paths are strings here: a `Path` for each of 60,000 files would take longer than
 import os
 import unicodedata
 from pathlib import Path
-from typing import TypeVar
 
 from fsdg.data.decode import SUFFIXES
 
-T = TypeVar("T")
-Classes = dict[str, list[str]]  # class name -> its files
-Splits = dict[str, Classes]
+type Classes = dict[str, list[str]]  # class name -> its files
+type Splits = dict[str, Classes]
 SPLITS = ("base", "val", "novel")
 _LITTER = (".", "__MACOSX", "Thumbs.db", "desktop.ini", "$RECYCLE.BIN", "@eaDir")
 
@@ -68,7 +66,7 @@ def class_folders(folder: str | Path) -> Classes:
     return {name: files for name, files in found.items() if files}
 
 
-def split_by_index(classes: dict[str, T]) -> dict[str, dict[str, T]]:
+def split_by_index[T](classes: dict[str, T]) -> dict[str, dict[str, T]]:
     """Chen et al.'s rule: of every four classes in order, base takes two, val one and novel one."""
     items = list(classes.items())
     return {"base": dict(items[::2]), "val": dict(items[1::4]), "novel": dict(items[3::4])}

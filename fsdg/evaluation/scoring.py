@@ -15,7 +15,7 @@ from fsdg.models import Method, linear_head, nearest_centroid, propagate_labels
 from fsdg.progress import progress
 from fsdg.samplers import Episodes
 
-Head = Callable[[Tensor, Tensor, Tensor, int], Tensor]
+type Head = Callable[[Tensor, Tensor, Tensor, int], Tensor]
 HEADS = ("own", "centroid", "linear", "propagation")
 _PIXELS_AT_ONCE = 128 * 84 * 84
 

@@ -11,7 +11,7 @@ from torch.func import functional_call
 from fsdg.hardware import full_precision
 from fsdg.models.convolution import ConvNorm
 
-Weights = dict[str, Tensor]
+type Weights = dict[str, Tensor]
 
 
 @contextmanager

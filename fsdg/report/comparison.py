@@ -15,8 +15,8 @@ from fsdg.runs.profiles import Profile, get_profile
 if TYPE_CHECKING:
     from fsdg.runs.results import Score
 
-Scores = Mapping[str, Mapping[str, "Score"]]  # model → test → score
-Pairs = Sequence[tuple[str, str]]  # of models
+type Scores = Mapping[str, Mapping[str, Score]]  # model → test → score
+type Pairs = Sequence[tuple[str, str]]  # of models
 
 CLEAR_GAIN = 3.0  # points by which a gain's whole interval must lie above zero
 

@@ -10,8 +10,8 @@ from fsdg.runs.experiments import Experiment, Row
 from fsdg.runs.outcomes import NOT_RUN, Outcome
 from fsdg.runs.scores_csv import data_note
 
-Heading = tuple[str, str]
-Entries = dict[tuple[str, str], dict[Heading, str]]  # by row and line, then by column
+type Heading = tuple[str, str]
+type Entries = dict[tuple[str, str], dict[Heading, str]]  # by row and line, then by column
 LINES = ("published", "ours", "difference")
 
 

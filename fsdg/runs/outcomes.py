@@ -16,7 +16,7 @@ from fsdg.runs.profiles import Profile, get_profile
 from fsdg.runs.scores_csv import episode_accuracies
 from fsdg.runs.store import stored_runs
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 NOT_RUN, NO_DATA, FAILED = "not run", "no data", "failed"
 
 # A recorded score belongs in a cell if it agrees on these. The rest is its budget, which the notes report.

@@ -10,8 +10,8 @@ from fsdg.runs.cells import Cell
 from fsdg.runs.config import RunConfig
 from fsdg.runs.experiments import Column, Experiment
 
-Rows = str | Sequence[str] | None
-Columns = str | Sequence[str] | Mapping[str, object] | None
+type Rows = str | Sequence[str] | None
+type Columns = str | Sequence[str] | Mapping[str, object] | None
 
 
 def choose_rows(experiments: Sequence[Experiment], rows: Rows) -> list[Experiment]:

@@ -62,7 +62,10 @@ def _texts(value: Any, seen: set[int]) -> Iterator[str]:
             yield from _texts([named, enclosed, value.__defaults__, value.__kwdefaults__], seen)
 
 
-_BOOKKEEPING = ("__module__", "__firstlineno__", "__annotations__", "__annotate_func__", "__slotnames__")
+_BOOKKEEPING = (
+    *("__module__", "__firstlineno__", "__static_attributes__", "__slotnames__"),
+    *("__annotations__", "__annotate_func__", "__annotations_cache__"),
+)
 
 
 def _global_names(code: CodeType) -> Iterator[str]:

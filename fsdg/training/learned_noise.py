@@ -54,7 +54,8 @@ class LearnedNoise(FeatureNoise):
         """Pseudo-seen episodes, pseudo-unseen episodes, and the auxiliary batch with its weight."""
         config = self.config
         epoch, epochs = step // config.epoch, math.ceil(config.steps / config.epoch)
-        seen, unseen = generator(config.seed, "roles", epoch).random(len(self.samplers)).argsort()[:2]
+        keys = generator(config.seed, "roles", epoch).random(len(self.samplers))
+        seen, unseen = keys.argsort()[:2].tolist()
         rows = (generator(config.seed, "auxiliary", step).random(AUXILIARY_BATCH) * self.starts[1]).astype(
             int
         )

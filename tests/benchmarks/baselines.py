@@ -4,8 +4,10 @@ Each function returns the work to time, and what to multiply the time by.
 """
 
 import itertools
+import multiprocessing
 import os
 import random
+import sys
 from pathlib import Path
 
 import torch
@@ -19,6 +21,8 @@ from tests.benchmarks.images import class_files, domain_names
 from tests.reference import backbones, dsl, fum, linear_head
 
 WORKERS = min(8, os.cpu_count())
+if sys.platform == "linux":  # by default each worker imports torch afresh, which would slow the baseline
+    multiprocessing.set_start_method("fork", force=True)
 # easyfsl 1.5.0 passes an argument that torch has since dropped.
 Sampler.__init__ = lambda self, data_source=None: None
 

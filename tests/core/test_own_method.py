@@ -43,7 +43,7 @@ def shifted(scores):
 
 
 class Parent(Method):
-    margin = 18
+    margin: int = 18
 
 
 class Mine(Parent):
@@ -106,6 +106,13 @@ def test_an_edit_names_another_run(smoke, define, edit):
     study = smoke()
     before = study.folder(study.configure(define())).path
     assert study.folder(study.configure(define(EDITS[edit]))).path != before
+
+
+def test_reading_its_annotations_does_not_rename_a_run(smoke, define):
+    study, method = smoke(), define()
+    before = study.folder(study.configure(method)).path
+    assert method.__base__.__annotations__ == {"margin": int}
+    assert study.folder(study.configure(method)).path == before
 
 
 def test_the_same_head_gives_the_built_in_methods_weights(smoke):
