@@ -40,7 +40,10 @@ def lead(points: Sequence[Record], remark: Remark, measure: str) -> Estimate | N
 
 
 def remarks_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
-    """For each row's runs, each remark's lead in points, and a finding from the measure that it names."""
+    """For each row's runs, each remark's lead in points, and a finding from the measure that it names.
+
+    The intervals pool the seeds' epochs, so `seeds ahead` counts the runs that have the lead by themselves.
+    """
     lines = {}
     for outcome in (each for each in outcomes if each.runs):
         points = [point for run in outcome.runs for point in run["curve"]]
@@ -49,6 +52,8 @@ def remarks_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
             if named := leads[remark.measure]:
                 finding = "holds" if named.low > 0 else "reversed" if named.high < 0 else "not seen"
                 place = outcome.cell.row.label, f"{outcome.runs[0]['config']['steps']:,}", name
-                lines[place] = {key: f"{value:+.2f}" for key, value in leads.items()} | {"finding": finding}
+                own = (lead(run["curve"], remark, remark.measure) for run in outcome.runs)
+                ahead = f"{sum(each.mean > 0 for each in own if each)} of {len(outcome.runs)}"
+                lines[place] = [*(f"{value:+.2f}" for value in leads.values()), ahead, finding]
     index = pd.MultiIndex.from_tuples(lines, names=["reading", "steps", "remark"])
-    return pd.DataFrame(list(lines.values()), index, [*_MEASURES, "finding"])
+    return pd.DataFrame(list(lines.values()), index, [*_MEASURES, "seeds ahead", "finding"])

@@ -40,6 +40,12 @@ def test_each_remark_is_judged_by_its_own_measure():
     assert findings(*points) == ["holds", "reversed", "holds"]
 
 
+def test_a_lead_that_one_seed_carries_is_counted_as_one():
+    runs = [{"curve": [point(n, 0)] * 20, "config": {"steps": 10}} for n in (9, -1, -1)]
+    first = remarks_table([Outcome(CELL, runs)]).iloc[0]
+    assert (first["finding"], first["seeds ahead"]) == ("holds", "1 of 3")
+
+
 def test_one_point_or_no_run_gives_no_finding():
     assert findings(point(5, 5)) == []
     assert remarks_table([Outcome(CELL)]).empty
