@@ -111,14 +111,7 @@ def _comparable(first: Outcome, second: Outcome) -> bool:
         (arm.scores[0]["episodes"], arm.runs[0]["profile"], arm.runs[0]["config"]["image_size"])
         for arm in (first, second)
     }
-    shares = (arm.runs[0]["config"]["steps"] / _planned_steps(arm) for arm in (first, second))
-    return len(scales) == 1 and math.isclose(*shares, rel_tol=0.01)
-
-
-def _planned_steps(outcome: Outcome) -> int:
-    cell = outcome.cell
-    cells = plan_cells(cell.experiment, get_profile(outcome.runs[0]["profile"], cell.experiment.protocol))
-    return next(each.config.steps for each in cells if (each.row, each.column) == (cell.row, cell.column))
+    return len(scales) == 1 and math.isclose(first.budget_share, second.budget_share, rel_tol=0.01)
 
 
 def _weight(arms: tuple[Outcome, ...]) -> tuple[bool, int]:

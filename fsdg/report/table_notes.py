@@ -23,6 +23,8 @@ def budget(outcome: Outcome) -> str:
     steps = f"{config['steps']:,} steps"
     if config["pretrain"]:
         steps += f" after {config['pretrain']['steps']:,} of pre-training"
+    if (share := outcome.budget_share) < 1:
+        steps += f" (a short run, {100 * share:.3g}% of the profile's budget)"
     parts = [
         f"Profile {run['profile']}",
         steps + " (the paper's schedule)" * (config["steps"] == paper.config.steps),

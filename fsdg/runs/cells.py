@@ -29,8 +29,11 @@ class Cell:
     @cached_property
     def in_paper(self) -> "Cell":
         """The same cell under the paper's own protocol."""
-        paper = _for_table(self.experiment, get_profile("paper", self.experiment.protocol))
-        return _plan(self.experiment, self.row, self.column, paper)
+        return self.under("paper")
+
+    def under(self, profile: str) -> "Cell":
+        plain = _for_table(self.experiment, get_profile(profile, self.experiment.protocol))
+        return _plan(self.experiment, self.row, self.column, plain)
 
     @property
     def departure(self) -> str:

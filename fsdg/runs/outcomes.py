@@ -45,6 +45,12 @@ class Outcome:
         """Each episode is first averaged over the seeds."""
         return Estimate.of(self.accuracies.mean(0))
 
+    @property
+    def budget_share(self) -> float:
+        """Its steps, as a share of those that its profile gives the cell."""
+        run = self.runs[0]
+        return run["config"]["steps"] / self.cell.under(run["profile"]).config.steps
+
 
 class Records:
     """Every score under a results folder."""

@@ -36,6 +36,13 @@ def test_the_largest_budget_is_averaged_over_its_seeds(record):
         assert words in text
 
 
+def test_only_a_run_below_its_profiles_budget_is_marked_short(record):
+    record("fum-table-4", "FUM(2,2)", 2, [30, 30], steps=1000)
+    record("fum-table-4", "ProtoNet", 2, [30, 30])
+    [short] = [line for line in notes(*recorded("fum-table-4")) if "a short run" in line]
+    assert "1,000 steps (a short run, 12.5% of the profile's budget)" in short
+
+
 def test_each_budget_has_its_letter(record):
     record("fum-table-4", "FUM(2,2)", 2, [30, 30], profile="paper")
     record("fum-table-4", "ProtoNet", 2, [30, 30])
