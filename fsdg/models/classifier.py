@@ -10,7 +10,6 @@ from fsdg.models.method import Method
 
 
 class Classifier(Method):
-    static_step = True
     pairs_at_once = 100_000
     classifier: nn.Module
 
