@@ -10,6 +10,7 @@ from fsdg.models.method import Method
 
 
 class Classifier(Method):
+    static_step = True
     pairs_at_once = 100_000
     classifier: nn.Module
 

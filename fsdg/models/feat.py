@@ -36,6 +36,8 @@ class SetAttention(nn.Module):
 class FEAT(Method):
     """The attention learns `attention_rate` times as fast as the encoder."""
 
+    static_step = True
+
     def __init__(self, backbone: str = "conv4", shots: int = 1, attention_rate: float = 1.0) -> None:
         super().__init__(backbone)
         if not attention_rate > 0:

@@ -63,6 +63,7 @@ class GNN(Method):
     class, so the queries must come in order of class, and test episodes use their own batch statistics.
     """
 
+    static_step = True
     pairs_at_once = 400
 
     def __init__(

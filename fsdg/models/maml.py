@@ -26,7 +26,7 @@ class Logits(nn.Linear):
 class MAML(Method):
     """Queries are normalised by the support set's statistics, or, with `query_statistics`, by their own."""
 
-    adapts_encoder = True
+    adapts_encoder = static_step = True
 
     def __init__(
         self,

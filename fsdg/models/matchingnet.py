@@ -32,6 +32,8 @@ def read_in_order(lstm: nn.LSTMCell, items: Tensor) -> Tensor:
 
 
 class MatchingNet(Method):
+    static_step = True
+
     def __init__(self, backbone: str = "conv4") -> None:
         super().__init__(backbone)
         width = self.encoder.channels

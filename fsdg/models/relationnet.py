@@ -67,6 +67,8 @@ class Relation(nn.Module):
 class RelationNet(Method):
     """With `query_statistics`, the relation module normalises a test episode by all of its pairs."""
 
+    static_step = True
+
     def __init__(
         self,
         backbone: str = "conv4",

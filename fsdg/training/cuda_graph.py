@@ -1,5 +1,5 @@
 """Replays a training step as one CUDA graph, since launching Conv-4's many small kernels takes longer
-than running them. Only `cuda_tuning` turns it on: it has not been run on a GPU.
+than running them. Only `cuda_tuning` turns it on.
 """
 
 from collections.abc import Callable
@@ -7,8 +7,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from fsdg.training.domain_switch import DomainSwitch
 from fsdg.training.episodic import Episodic
 from fsdg.training.scheme import Scheme
+from fsdg.training.supervised import Supervised
 
 _WARM_UP_STEPS = 3  # real steps, which allocate Adam's state and let cuDNN choose its kernels
 
@@ -49,5 +51,8 @@ class GraphedStep:
 
 def stepper(scheme: Scheme) -> Callable[[int], Tensor]:
     """What trains on one batch."""
-    graphed = scheme.hardware.tuned and type(scheme) is Episodic and scheme.model.static_step
-    return GraphedStep(scheme) if graphed else scheme.step
+    # A subclass may change its rate or its state on the host, and so do DSL's snapshots.
+    static = type(scheme) in (Episodic, Supervised) or (type(scheme) is DomainSwitch and not scheme.snapshots)
+    return (
+        GraphedStep(scheme) if scheme.hardware.tuned and static and scheme.model.static_step else scheme.step
+    )
