@@ -16,26 +16,29 @@ from fsdg.runs.store import RunFolder
 
 README, FIGURE = paths.STUDY / "README.md", paths.DOCS / "headline.png"
 BLOCK = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end of headline -->)", re.DOTALL)
-ROWS = [("fum", "ProtoNet"), ("fum", "FUM(2,2)"), ("fum", "Ours"), ("dsl", "DSL"), ("dsl", "Ours")]
+METHODS = [("fum", "ProtoNet"), ("fum", "FUM(2,2)"), ("fum", "Ours"), ("dsl", "DSL"), ("dsl", "Ours")]
+SCHEDULES = {"paper": "full", "laptop": "short"}
 SETTINGS = {"fum": "Conv-4, miniImageNet", "dsl": "ResNet-10, miniImageNet + 3"}
 SHOTS = (1, 5)
 
 
 def headline() -> pd.DataFrame:
-    """For each row and number of shots: the longest training on record, averaged over its seeds."""
+    """For each profile, method and number of shots: the longest training on record, over its seeds."""
     scores = pd.read_csv(paths.RECORDED / "scores.csv", keep_default_na=False).query(
         "target == 'cub' and split == 'novel' and ways == 5 and variant == '' and source != 'cub' "
         "and score_precision == precision"
     )
-    longest = scores[scores.steps == scores.groupby(["protocol", "method", "shots"]).steps.transform("max")]
-    table = longest.groupby(["protocol", "method", "shots"]).apply(_over_seeds, include_groups=False)
-    table = table.reindex([(*row, shots) for row in ROWS for shots in SHOTS])
+    keys = ["profile", "protocol", "method", "shots"]
+    longest = scores[scores.steps == scores.groupby(keys).steps.transform("max")]
+    table = longest.groupby(keys).apply(_over_seeds, include_groups=False)
+    rows = [(profile, *method) for profile in SCHEDULES for method in METHODS]
+    table = table.reindex([(*row, shots) for row in rows if row in table.index for shots in SHOTS])
     published = {
         (cell.config.protocol, cell.config.label, cell.test.shots): cell.published_mean
         for cell in reversed(published_scores("mini", "cub"))
         if not cell.config.variant and cell.test.head == "own"
     }
-    return table.assign(published=[published.get(key) for key in table.index])
+    return table.assign(published=[published.get(key[1:]) for key in table.index])
 
 
 def _over_seeds(scores: pd.DataFrame) -> pd.Series:
@@ -50,8 +53,7 @@ def _over_seeds(scores: pd.DataFrame) -> pd.Series:
 
 def markdown(table: pd.DataFrame) -> str:
     lines = []
-    for protocol, method in ROWS:
-        part = table.loc[[(protocol, method, shots) for shots in SHOTS]]
+    for (_, protocol, method), part in table.groupby(level=[0, 1, 2], sort=False):
         run = part.dropna(subset="accuracy")
         steps, seeds = (
             " / ".join(dict.fromkeys(f"{n:,.0f}" for n in run[key])) for key in ("steps", "seeds")
@@ -68,18 +70,22 @@ def markdown(table: pd.DataFrame) -> str:
 
 def draw(table: pd.DataFrame) -> None:
     style.use()
-    figure, panels = plt.subplots(1, len(SHOTS), figsize=(8, 2.6), sharey=True)
-    labels = [f"{method} ({SETTINGS[protocol].partition(',')[0]})" for protocol, method in ROWS]
+    figure, panels = plt.subplots(1, len(SHOTS), figsize=(8, 3.2), sharey=True)
+    rows = table.index.droplevel("shots").unique()
+    labels = [
+        f"{method} ({SETTINGS[protocol].partition(',')[0]}), {SCHEDULES[profile]} schedule"
+        for profile, protocol, method in rows
+    ]
     for axes, shots in zip(panels, SHOTS, strict=True):
-        part = table.xs(shots, level=2)
-        colours = [style.colour(method) for _, method in ROWS]
-        axes.barh(range(len(ROWS)), part.accuracy - 20, 0.6, 20, xerr=part.ci95, color=colours)
-        marks = axes.scatter(part.published, range(len(ROWS)), marker="x", color=style.INK, zorder=3)
+        part = table.xs(shots, level="shots")
+        colours = [style.colour(method) for *_, method in rows]
+        axes.barh(range(len(rows)), part.accuracy - 20, 0.6, 20, xerr=part.ci95, color=colours)
+        marks = axes.scatter(part.published, range(len(rows)), marker="x", color=style.INK, zorder=3)
         for place in part.accuracy.isna().to_numpy().nonzero()[0]:
             axes.text(21, place, "not run", va="center", color=style.MUTED)
         axes.set(title=f"{shots}-shot", xlabel="accuracy on CUB (%); chance is 20", xlim=(20, None))
         axes.grid(False, axis="y")
-    axes.set_yticks(range(len(ROWS)), labels)
+    axes.set_yticks(range(len(rows)), labels)
     axes.invert_yaxis()
     figure.legend([marks], ["published, with the paper's full schedule and data"], loc="outside lower right")
     figure.savefig(FIGURE, dpi=110)
