@@ -4,6 +4,7 @@ They work in log space and at least float32, so they stay finite when a probabil
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
@@ -11,11 +12,18 @@ from torch import Tensor
 
 from fsdg.hardware import full_precision
 
+SIMILARITIES: dict[str, Callable[[Tensor], Tensor]] = {
+    "sigmoid": torch.sigmoid,
+    "softmax": lambda scores: scores.softmax(-1),
+    "raw": lambda scores: scores,
+}
 
-def one_hot_mse(scores: Tensor, labels: Tensor) -> Tensor:
-    """FUM's loss: the sigmoid of `scores` [..., classes] against the one-hot `labels` [...]."""
+
+def one_hot_mse(scores: Tensor, labels: Tensor, similarity: str = "sigmoid") -> Tensor:
+    """FUM's loss: a similarity made of `scores` [..., classes] against the one-hot `labels` [...]."""
     with full_precision(scores) as [scores]:
-        return F.mse_loss(scores.sigmoid(), F.one_hot(labels, scores.shape[-1]).to(scores.dtype))
+        truth = F.one_hot(labels, scores.shape[-1]).to(scores.dtype)
+        return F.mse_loss(SIMILARITIES[similarity](scores), truth)
 
 
 def reweighted_cross_entropy(

@@ -14,9 +14,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
-from fsdg.errors import FsdgError
+from fsdg.errors import FsdgError, unknown
 from fsdg.hardware import full_precision
-from fsdg.losses import one_hot_mse
+from fsdg.losses import SIMILARITIES, one_hot_mse
 from fsdg.models.causal import CausalConv
 from fsdg.models.gating import forget_update
 from fsdg.models.method import Method, class_means
@@ -52,20 +52,24 @@ class ForgetUpdateStack(nn.Module):
     """Algorithm 1 for each module in turn. Returns the last step [pairs, features].
 
     A block computes only the steps that the last one depends on: in the final module 32, 16, …, 1 of them.
+    With `pooled`, it computes them all, and the stack returns their mean.
     """
 
-    def __init__(self, blocks: Sequence[ForgetUpdateBlock], dilations: Sequence[int]) -> None:
+    def __init__(
+        self, blocks: Sequence[ForgetUpdateBlock], dilations: Sequence[int], pooled: bool = False
+    ) -> None:
         super().__init__()
+        self.pooled = pooled
         self.blocks, self.dilations, self.outputs = nn.ModuleList(blocks), dilations, blocks[-1].outputs
 
     def forward(self, sequence: Tensor) -> Tensor:
         spacing = 1  # between the steps that `sequence` still holds
         for index, (block, dilation) in enumerate(zip(self.blocks, self.dilations, strict=True)):
             skipped_later = all(later % (2 * dilation) == 0 for later in self.dilations[index + 1 :])
-            halve = skipped_later and dilation == spacing and len(sequence) % 2 == 0
+            halve = not self.pooled and skipped_later and dilation == spacing and len(sequence) % 2 == 0
             sequence = block(sequence, dilation // spacing, halve)
             spacing *= 1 + halve
-        return sequence[-1, :, : self.outputs]
+        return (sequence.mean(0) if self.pooled else sequence[-1])[:, : self.outputs]
 
 
 class SequenceMethod(Method):
@@ -73,6 +77,7 @@ class SequenceMethod(Method):
 
     static_step = True
     pairs_at_once = 400
+    similarity = "sigmoid"
     reader: nn.Module
 
     def __init__(self, backbone: str, image_size: int, dimension: int | None = None) -> None:
@@ -105,7 +110,7 @@ class SequenceMethod(Method):
             return self.prediction(relations).squeeze(-1)
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
-        return one_hot_mse(scores, labels)
+        return one_hot_mse(scores, labels, self.similarity)
 
 
 class FUM(SequenceMethod):
@@ -113,7 +118,8 @@ class FUM(SequenceMethod):
 
     The other options are the paper's ablations: `forget` and `update` (Table 10), a linear map of each
     channel to `dimension` numbers (Table 12), one `dilation` for every block (Table 15), and a `frozen`
-    encoder, for a run that starts from a trained one (Table 16).
+    encoder, for a run that starts from a trained one (Table 16). `similarity` and `pooled` are other
+    readings of what the paper leaves open.
     """
 
     def __init__(
@@ -126,8 +132,12 @@ class FUM(SequenceMethod):
         dimension: int | None = None,
         dilation: int | None = None,
         frozen: bool = False,
+        similarity: str = "sigmoid",
+        pooled: bool = False,
     ) -> None:
         super().__init__(backbone, image_size, dimension)
+        if similarity not in SIMILARITIES:
+            raise unknown("similarity", similarity, SIMILARITIES)
         if not filter_sizes or min(filter_sizes) < 1 or not (forget or update):
             raise FsdgError("FUM needs filter sizes of 1 or more, and at least one of `forget` and `update`.")
         if any(type(value) is not int or value < 1 for value in (dimension, dilation) if value is not None):
@@ -138,8 +148,8 @@ class FUM(SequenceMethod):
                 blocks.append(ForgetUpdateBlock(features, size * update, forget))
                 features = blocks[-1].outputs
         dilations = [dilation or 2**level for level in range(self.depth)] * len(filter_sizes)
-        self.read_with(ForgetUpdateStack(blocks, dilations), features)
-        self.frozen = frozen
+        self.read_with(ForgetUpdateStack(blocks, dilations, pooled), features)
+        self.frozen, self.similarity = frozen, similarity
         self.encoder.requires_grad_(not frozen)
 
     def train(self, mode: bool = True) -> Self:

@@ -29,6 +29,7 @@ def no_training(steps_taken):
         ("FUM", {"forget": False, "update": False}, "at least one of"),
         ("FUM", {"forget": "False"}, "`forget` must be"),
         ("FUM", {"dilation": 0}, "`dilation` must be"),
+        ("FUM", {"similarity": "tanh"}, "sigmoid, softmax, raw"),
         ("FUM", {"tasks": 0}, "`tasks`"),
         ("FUM", {"ways": 1}, "`ways` must be a whole number, 2 or more"),
         ("FUM", {"ways": 500}, "needs 500 classes.*lower `ways`"),

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 
@@ -24,6 +26,7 @@ def twins(area=4, **options):
         {"forget": False},
         {"update": False},
         {"dimension": 7},
+        {"pooled": True},
         *({"filter_sizes": (4,), "dilation": dilation} for dilation in (1, 2, 3, 64)),
     ],
     ids=str,
@@ -45,6 +48,15 @@ def test_scores_loss_and_gradients_of_an_episode(options):
     assert_same_gradients(fast.encoder, plain.encoder, 1e-7)
     for name, gradient in fum_head_tensors(plain, lambda parameter: parameter.grad).items():
         assert_close(fast.get_parameter(name).grad, gradient, 1e-7, name)
+
+
+@pytest.mark.parametrize(
+    ("similarity", "errors"),
+    [("sigmoid", (1 / 2, 1 / 4)), ("softmax", (1 / 4, 1 / 4)), ("raw", (0, math.log(3) - 1))],
+)
+def test_what_the_squared_error_compares(similarity, errors):
+    loss = FUM(similarity=similarity).loss(torch.tensor([[[0, math.log(3)]]]), torch.tensor([[1]]))
+    assert loss.item() == pytest.approx((errors[0] ** 2 + errors[1] ** 2) / 2, rel=1e-5)
 
 
 @pytest.mark.parametrize("pairs_at_once", [1, 6, 400])

@@ -51,8 +51,10 @@ class FUM(nn.Module):
         dilation=None,
         channels=64,
         area=25,
+        pooled=False,
     ):
         super().__init__()
+        self.pooled = pooled
         self.encoder = conv4()
         self.mapping = nn.Identity() if dimension is None else nn.Linear(area, dimension)
         width, blocks = 2 * (dimension or area), []
@@ -74,7 +76,8 @@ class FUM(nn.Module):
             [classes[None].expand(count, -1, -1, -1), queries[:, None].expand(-1, ways, -1, -1)], dim=3
         )
         sequences = pairs.flatten(0, 1).transpose(1, 2)  # the channels are Conv1d's time axis
-        return self.prediction(self.blocks(sequences)[:, :, -1]).view(count, ways)
+        outputs = self.blocks(sequences)
+        return self.prediction(outputs.mean(dim=2) if self.pooled else outputs[:, :, -1]).view(count, ways)
 
 
 def loss(logits, labels):

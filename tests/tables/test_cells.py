@@ -33,6 +33,12 @@ def test_the_readings_of_dsl_are_compared_on_validation_classes_of_their_sources
     assert len(set(planned[0].config.source) - {held_out}) == 4
 
 
+@pytest.mark.parametrize("profile", PROFILES)
+def test_the_readings_of_fum_are_compared_on_validation_classes_of_their_source(profile):
+    planned = cells("fum-extra-3", profile)
+    assert {(cell.test.target, cell.test.split) for cell in planned} == {(get_profile(profile).source, "val")}
+
+
 @pytest.mark.parametrize("profile", ["smoke", "demo"])
 def test_glyphs_never_take_a_published_column(profile):
     for name in EXPERIMENTS:

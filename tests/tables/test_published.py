@@ -30,7 +30,7 @@ def test_every_table_and_result_figure_is_there():
     wanted = {
         "fum-table": range(2, 17),
         "fum-figure": (6, 7),
-        "fum-extra": (1, 2),
+        "fum-extra": (1, 2, 3),
         "dsl-table": range(1, 6),
         "dsl-figure": range(3, 9),
         "dsl-extra": (1, 2),
