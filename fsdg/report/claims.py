@@ -88,7 +88,10 @@ def _test(claim: dict[str, Any], experiment: Experiment, records: Records) -> It
         # Other sources still test the claim, at a reduced scale. Another target does not.
         plans = [cells, stand_ins] if stand_ins[0].test.target == cells[0].test.target else [cells]
         pairs = (
-            pair for plan in plans for pair in product(*map(records.budgets, plan)) if _comparable(*pair)
+            pair
+            for plan in plans
+            for pair in product(*map(records.budgets, plan))
+            if Outcome.comparable(*pair)
         )
         yield Finding(claim["text"], cells[0], published, max(pairs, key=_weight, default=None))
 
@@ -103,15 +106,6 @@ def _arm(experiment: Experiment, profile: str, claim: dict[str, Any], side: str)
         and column in (None, cell.column.label)
         and claim.get("where", {}).items() <= cell.column.settings.items()
     ]
-
-
-def _comparable(first: Outcome, second: Outcome) -> bool:
-    """On the same episodes, after the same share of the steps that one profile gives each."""
-    scales = {
-        (arm.scores[0]["episodes"], arm.runs[0]["profile"], arm.runs[0]["config"]["image_size"])
-        for arm in (first, second)
-    }
-    return len(scales) == 1 and math.isclose(first.budget_share, second.budget_share, rel_tol=0.01)
 
 
 def _weight(arms: tuple[Outcome, ...]) -> tuple[bool, int]:

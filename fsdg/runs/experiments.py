@@ -50,6 +50,11 @@ class Experiment:
         return self.name.partition("-")[0]
 
     @property
+    def extra(self) -> bool:
+        """Whether it is the study's own, and not a paper's."""
+        return "-extra-" in self.name
+
+    @property
     def caption(self) -> str:
         paper, kind, number = self.name.split("-")
         return f"{paper.upper()} {kind.title()} {number}: {self.title}"

@@ -1,5 +1,6 @@
 """What the records of a results folder say about a table's cells. Needs no torch."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -51,6 +52,14 @@ class Outcome:
         run = self.runs[0]
         return run["config"]["steps"] / self.cell.under(run["profile"]).config.steps
 
+    def comparable(self, other: "Outcome") -> bool:
+        """On the same episodes, after the same share of the steps that one profile gives each."""
+        scales = {
+            (each.scores[0]["episodes"], each.runs[0]["profile"], each.runs[0]["config"]["image_size"])
+            for each in (self, other)
+        }
+        return len(scales) == 1 and math.isclose(self.budget_share, other.budget_share, rel_tol=0.01)
+
 
 class Records:
     """Every score under a results folder."""
@@ -100,14 +109,34 @@ class Records:
             if profile.name in ("laptop", "paper")
             else [laptop]
         )
-        found = [self.best(cell) for cell in plan_cells(experiment, get_profile("paper", profile.protocol))]
-        others = (cell for each in real for cell in plan_cells(experiment, each) if cell.departure)
-        own = _distinct(map(self.best, others))
+        found = self._shown(plan_cells(experiment, get_profile("paper", profile.protocol)))
+        others = [cell for each in real for cell in plan_cells(experiment, each) if cell.departure]
+        own = _distinct(self._shown(others))
         scored = {each.cell.scenario for each in own if each.scores}
         return found + [each for each in own if each.cell.scenario in scored]
 
+    def _shown(self, cells: list[Cell]) -> list[Outcome]:
+        """An extra table has only its rows to compare, so each of its columns keeps to one budget."""
+        if not (cells and cells[0].experiment.extra):
+            return list(map(self.best, cells))
+        shown: dict[Cell, Outcome] = {}
+        for heading in dict.fromkeys(cell.heading for cell in cells):
+            column = [self.budgets(cell) for cell in cells if cell.heading == heading]
+            shown |= {each.cell: each for each in _at_the_commonest_budget(column)}
+        return [shown.get(cell) or Outcome(cell, status=NOT_RUN) for cell in cells]
+
     def _like(self, cell: Cell) -> list[tuple[Record, Record]]:
         return self._by_kind.get(_kind(cell.config.describe(), cell.test.describe()), [])
+
+
+def _at_the_commonest_budget(rows: list[list[Outcome]]) -> list[Outcome]:
+    """Of the rows that have it. Among budgets that as many rows have, it is the longest."""
+    choices = (
+        [match for row in rows if (match := next(filter(outcome.comparable, row), None))]
+        for row in rows
+        for outcome in row
+    )
+    return max(choices, key=lambda each: (len(each), each[0].runs[0]["config"]["steps"]), default=[])
 
 
 def _distinct(outcomes: Iterable[Outcome]) -> list[Outcome]:

@@ -52,6 +52,18 @@ def test_each_budget_has_its_letter(record):
     assert "8,000 steps," in lines[ours["ProtoNet"][-1]]
 
 
+def test_an_extra_table_compares_its_rows_at_one_budget(record):
+    def shown():
+        return [each.estimate.mean if each.scores else None for each in recorded("fum-extra-2")[1][::5]]
+
+    record("fum-extra-2", "FUM(2,2)", 0, [60, 60], profile="paper")
+    record("fum-extra-2", "FUM(2,2)", 0, [45, 45])
+    assert shown() == [None, None, 80]
+    record("fum-extra-2", "ProtoNet", 0, [30, 30])
+    record("fum-extra-2", "ProtoNet (temperature 64)", 0, [15, 15], steps=100)
+    assert shown() == [40, None, 60]
+
+
 @pytest.mark.parametrize(
     "changes",
     [
