@@ -9,10 +9,12 @@ from torch import Tensor, nn
 class CausalConv(nn.Module):
     """A weight-normed `Conv1d`: W₀·past + W₁·present + b."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, kaiming: bool = False) -> None:
         super().__init__()
         bound = 1 / math.sqrt(2 * inputs)  # Conv1d's initialisation
         self.direction = nn.Parameter(torch.empty(outputs, 2, inputs).uniform_(-bound, bound))
+        if kaiming:
+            nn.init.kaiming_normal_(self.direction)
         self.length = nn.Parameter(self.direction.detach().norm(dim=(1, 2), keepdim=True))
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
 

@@ -34,10 +34,10 @@ class ForgetUpdateBlock(nn.Module):
     Weight norm treats each output alone, so the three convolutions are one, with stacked outputs.
     """
 
-    def __init__(self, inputs: int, added: int, forget: bool = True) -> None:
+    def __init__(self, inputs: int, added: int, forget: bool = True, kaiming: bool = False) -> None:
         super().__init__()
         self.outputs, self.always_kept = inputs + added, 0 if forget else inputs
-        self.conv = CausalConv(inputs, inputs * forget + 2 * added)
+        self.conv = CausalConv(inputs, inputs * forget + 2 * added, kaiming)
 
     def forward(self, sequence: Tensor, lag: int, halve: bool = False) -> Tensor:
         weight = self.conv.weight
@@ -118,8 +118,8 @@ class FUM(SequenceMethod):
 
     The other options are the paper's ablations: `forget` and `update` (Table 10), a linear map of each
     channel to `dimension` numbers (Table 12), one `dilation` for every block (Table 15), and a `frozen`
-    encoder, for a run that starts from a trained one (Table 16). `similarity` and `pooled` are other
-    readings of what the paper leaves open.
+    encoder, for a run that starts from a trained one (Table 16). `similarity`, `pooled` and `kaiming`
+    are other readings of what the paper leaves open.
     """
 
     def __init__(
@@ -134,6 +134,7 @@ class FUM(SequenceMethod):
         frozen: bool = False,
         similarity: str = "sigmoid",
         pooled: bool = False,
+        kaiming: bool = False,
     ) -> None:
         super().__init__(backbone, image_size, dimension)
         if similarity not in SIMILARITIES:
@@ -145,7 +146,7 @@ class FUM(SequenceMethod):
         blocks, features = [], self.pair_features
         for size in filter_sizes:
             for _ in range(self.depth):
-                blocks.append(ForgetUpdateBlock(features, size * update, forget))
+                blocks.append(ForgetUpdateBlock(features, size * update, forget, kaiming))
                 features = blocks[-1].outputs
         dilations = [dilation or 2**level for level in range(self.depth)] * len(filter_sizes)
         self.read_with(ForgetUpdateStack(blocks, dilations, pooled), features)

@@ -97,6 +97,12 @@ def test_the_head_starts_as_stock_layers_do():
             )
 
 
+def test_kaiming_gives_every_convolution_a_variance_of_two_over_its_inputs():
+    for block in FUM(kaiming=True).reader.blocks:
+        weight = block.conv.weight
+        assert weight.var().item() == pytest.approx(2 / weight[0].numel(), rel=0.1)
+
+
 @torch.no_grad()
 def test_another_backbone_gets_deeper_modules():
     fast, plain = FUM((2,), "resnet10", 32).double(), fum.FUM((2,), channels=512, area=1).double()
