@@ -118,7 +118,8 @@ def test_the_readmes_table_is_the_one_that_the_records_give():
 
 def test_the_readme_and_the_papers_table_agree_on_a_mean_of_seeds():
     cell = next(each for each in published_scores("mini", "cub") if each.row.label == "FUM(2,2)")
-    [estimate] = [each.estimate for each in Records(paths.RECORDED).budgets(cell) if len(each.runs) > 1]
+    budgets = Records(paths.RECORDED).budgets(cell)
+    [estimate] = [each.estimate for each in budgets if each.runs[0]["config"]["steps"] == 8000]
     line = headline.headline().loc["laptop", "fum", "FUM(2,2)", 1]
     assert (line.accuracy, line.ci95) == pytest.approx((estimate.mean, estimate.ci95))
 

@@ -1,18 +1,19 @@
 """Writes the README's table and figure from the recorded scores: `python tools/headline.py`."""
 
-import json
 import re
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 
 from fsdg import paths
-from fsdg.evaluation.statistics import Estimate
 from fsdg.report import style
 from fsdg.report.claims import published_scores
-from fsdg.runs.scores_csv import episode_accuracies
-from fsdg.runs.store import RunFolder
+from fsdg.runs.cells import Cell, plan_cells
+from fsdg.runs.experiments import Row, load_experiments
+from fsdg.runs.outcomes import Records
+from fsdg.runs.profiles import get_profile
+from fsdg.runs.selection import choose_columns
 
 README, FIGURE = paths.STUDY / "README.md", paths.DOCS / "headline.png"
 BLOCK = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end of headline -->)", re.DOTALL)
@@ -24,15 +25,22 @@ SHOTS = (1, 5)
 
 def headline() -> pd.DataFrame:
     """For each profile, method and number of shots: the longest training on record, over its seeds."""
-    scores = pd.read_csv(paths.RECORDED / "scores.csv", keep_default_na=False).query(
-        "target == 'cub' and split == 'novel' and ways == 5 and variant == '' and source != 'cub' "
-        "and score_precision == precision"
-    )
-    keys = ["profile", "protocol", "method", "shots"]
-    longest = scores[scores.steps == scores.groupby(keys).steps.transform("max")]
-    table = longest.groupby(keys).apply(_over_seeds, include_groups=False)
-    rows = [(profile, *method) for profile in SCHEDULES for method in METHODS]
-    table = table.reindex([(*row, shots) for row in rows if row in table.index for shots in SHOTS])
+    records = Records(paths.RECORDED)
+    found = {
+        (profile, protocol, method, cell.test.shots): {
+            "accuracy": outcome.estimate.mean,
+            "ci95": outcome.estimate.ci95,
+            "steps": outcome.runs[0]["config"]["steps"],
+            "seeds": len(outcome.runs),
+        }
+        for profile in SCHEDULES
+        for protocol, method in METHODS
+        for cell in _to_cub(profile, protocol, method)
+        for outcome in reversed(records.budgets(cell))  # the longest comes last, and stays
+        if outcome.runs[0]["profile"] == profile
+    }
+    rows = [(*row, shots) for row in dict.fromkeys(key[:3] for key in found) for shots in SHOTS]
+    table = pd.DataFrame(found).T.reindex(rows).rename_axis(["profile", "protocol", "method", "shots"])
     published = {
         (cell.config.protocol, cell.config.label, cell.test.shots): cell.published_mean
         for cell in reversed(published_scores("mini", "cub"))
@@ -41,14 +49,11 @@ def headline() -> pd.DataFrame:
     return table.assign(published=[published.get(key[1:]) for key in table.index])
 
 
-def _over_seeds(scores: pd.DataFrame) -> pd.Series:
-    records = [
-        json.loads(RunFolder(paths.RECORDED / "runs" / each.run).score(each.score).read_bytes())
-        for each in scores.drop_duplicates("seed").itertuples()
-    ]
-    estimate = Estimate.of(np.mean([episode_accuracies(record) for record in records], axis=0))
-    budget = {"steps": scores.steps.max(), "seeds": len(records)}
-    return pd.Series({"accuracy": estimate.mean, "ci95": estimate.ci95} | budget)
+def _to_cub(profile: str, protocol: str, method: str) -> list[Cell]:
+    """Each paper's Table 4 has the columns from miniImageNet to CUB. Here `method` is its one row."""
+    [table] = choose_columns([load_experiments()[f"{protocol}-table-4"]], "source=mini")
+    row = Row(method, method, {"augment": True} if method == "Ours" else {}, ())
+    return plan_cells(replace(table, rows=(row,)), get_profile(profile, protocol))
 
 
 def markdown(table: pd.DataFrame) -> str:

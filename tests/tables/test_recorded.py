@@ -12,6 +12,7 @@ from fsdg.report.table_notes import notes
 from fsdg.runs.experiments import load_experiments
 from fsdg.runs.outcomes import Records
 from fsdg.runs.profiles import get_profile
+from tools.headline import headline
 
 EXPERIMENTS = load_experiments()
 TO_CUB = ("miniImageNet→CUB", "1-shot")
@@ -82,6 +83,14 @@ def test_an_extra_table_compares_its_rows_at_one_budget(record):
 def test_another_run_does_not_fill_the_cell(record, changes):
     record("fum-table-4", "FUM(2,2)", 2, [30, 30], changes=changes)
     assert {outcome.status for outcome in recorded("fum-table-4")[1]} == {"not run"}
+
+
+@pytest.mark.parametrize("changes", [{"plateau": 0.1}, {"learning_rate": 0.1}, {"augment": True}], ids=str)
+def test_another_run_does_not_enter_the_readmes_table(record, changes):
+    record("fum-table-4", "FUM(2,2)", 2, [30, 30])
+    record("fum-table-4", "FUM(2,2)", 2, [75, 75], seed=1, changes=changes)
+    line = headline().loc["laptop", "fum", "FUM(2,2)", 1]
+    assert (line.accuracy, line.seeds) == (40, 1)
 
 
 def test_a_stand_in_source_gets_its_own_column_and_no_difference(record):
