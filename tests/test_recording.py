@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 
 import nbformat
 import pytest
@@ -11,6 +12,7 @@ from fsdg.commands.execute import execute
 from fsdg.report.claims import published_scores
 from fsdg.runs.config import RunConfig, Test
 from fsdg.runs.finished import open_run, recorded_run
+from fsdg.runs.measurements import measured
 from fsdg.runs.outcomes import Records
 from fsdg.runs.recording import record_scores, record_weights, recorded_models, recorded_rows
 from fsdg.runs.scores_csv import write_scores
@@ -78,6 +80,36 @@ def test_recorded_weights_are_scored_afresh_and_nothing_is_written(recorded_mode
     assert repeat(tmp_path, score.run.name, "--score-only", "--target", "neon") == 0
     assert capsys.readouterr().out.splitlines() == [neon]
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_a_recorded_result_gives_way_to_another_of_its_name_only_when_asked(study, recorded_model, capsys):
+    def record(*words):
+        assert main(["record", "--profile", "laptop", "--results", str(study.results), *words]) == 0
+        return [line.split()[2] for line in capsys.readouterr().out.splitlines() if "Left out" in line]
+
+    def files():
+        return {path: path.read_bytes() for path in paths.RECORDED.rglob("*.*") if path.name != "scores.csv"}
+
+    def scores_of(run):
+        return [row["run"] for row in read(paths.RECORDED / "scores.csv")].count(run.name)
+
+    measured(study, "gap", True, lambda: [{"x": 1}])
+    assert record() == record() == []
+
+    # As if another machine had made the recorded run: other weights, and one more score.
+    scores, twin = recorded_model
+    run, folder = scores["chalk"].run, recorded_models()["ProtoNet-1-shot"]
+    shutil.copyfile(folder.score(scores["neon"].record["name"]), folder.score("theirs"))
+    for path in folder.path.rglob("*.json"):
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"weights": "theirs"}))
+    measured(study, "gap", True, lambda: [{"x": 2}])
+    before = files()
+    assert record() == ["gap.csv:", f"{run.name}:"]
+    assert files() == before and scores_of(run) == 3
+
+    assert record("--replace") == []
+    assert (scores_of(run), scores_of(twin)) == (2, 1) and not recorded_models()
+    assert list(measured(study, "gap", False, list)["x"]) == [2]
 
 
 def test_what_cannot_be_repeated_is_refused_with_the_choices(recorded_model, tmp_path, capsys):

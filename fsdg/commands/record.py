@@ -12,6 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--weights", nargs="+", action="extend", default=[], metavar="RUN", help="runs to keep as models"
     )
+    parser.add_argument(
+        "--replace", action="store_true", help="replace recorded runs and measurements of the same names"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -20,7 +23,8 @@ def main(arguments: argparse.Namespace) -> int:
     if paths.INSTALLED:
         raise FsdgError("Recording changes the study's own files, so it needs a checkout. Clone the project.")
     results = paths.results_folder(arguments.results)
-    count = record_scores(results, arguments.profile, paths.RECORDED)
+    for name in record_scores(results, arguments.profile, paths.RECORDED, arguments.replace):
+        print(f"Left out {name}: it differs from the recorded one. Give --replace to record yours instead.")
     record_weights(results, arguments.weights, paths.RECORDED)
-    print(f"{count} scores are in {paths.RECORDED / 'scores.csv'}")
+    print(f"The recorded scores are in {paths.RECORDED / 'scores.csv'}")
     return 0

@@ -1,7 +1,7 @@
 """The committed results: the records of real runs, and the weights of a few."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,32 +16,47 @@ REAL_PROFILES = ("laptop", "paper")
 MEASUREMENTS = "measurements"
 
 
-def record_scores(results: Path, profile: str, recorded: Path) -> int:
-    """Copy a profile's scores, runs and measurements into `recorded`. Returns the number of scores."""
+def record_scores(results: Path, profile: str, recorded: Path, replace: bool = False) -> list[str]:
+    """Copy a profile's scores, runs and measurements into `recorded`.
+
+    Returns the names of those that it left out, since they differ from a recorded one of the same name.
+    With `replace` they take its place. A replaced run loses its weights and all its scores.
+    """
     if profile not in REAL_PROFILES:
         raise FsdgError(f"Only runs on real data are recorded. Give --profile {' or '.join(REAL_PROFILES)}.")
-    count = 0
-    for row in listed_scores(results / profile).values():
-        stored, kept = (RunFolder(root / "runs" / row["run"]) for root in (results, recorded))
-        run, score = read_record(stored.record), read_record(stored.score(row["score"]))
-        if run and score and score["weights"] == run["weights"]:
-            command = f"fsdg repeat {run['name']} --data-root DIR"
-            if kept.weights_digest() != run["weights"]:  # those of the run before it was retrained
-                kept.weights.unlink(missing_ok=True)
-            write_record(kept.record, run | {"profile": profile, "command": command})
-            write_record(kept.score(score["name"]), score)
-            count += 1
-    if not count:
+    found = list(_current_scores(results, profile))
+    if not found:
         raise FsdgError(f"{results / profile} has no scores. Run something with --profile {profile} first.")
-    if (results / profile / MEASUREMENTS).is_dir():
-        scratch = shutil.ignore_patterns(".*", "*.lock")
-        shutil.copytree(
-            results / profile / MEASUREMENTS, recorded / MEASUREMENTS, ignore=scratch, dirs_exist_ok=True
-        )
+    left_out = set()
+    for run, score in found:
+        kept = RunFolder(recorded / "runs" / run["name"])
+        if (earlier := read_record(kept.record)) and earlier["weights"] != run["weights"]:
+            if not replace:
+                left_out.add(run["name"])
+                continue
+            shutil.rmtree(kept.path)
+        command = f"fsdg repeat {run['name']} --data-root DIR"
+        write_record(kept.record, run | {"profile": profile, "command": command})
+        write_record(kept.score(score["name"]), score)
+    for measurement in (results / profile / MEASUREMENTS).glob("[!.]*.csv"):
+        copy = recorded / MEASUREMENTS / measurement.name
+        if replace or not copy.exists():
+            with replacing(copy) as partial:
+                shutil.copyfile(measurement, partial)
+        elif copy.read_text("utf-8") != measurement.read_text("utf-8"):
+            left_out.add(measurement.name)
     write_scores(
         recorded / "scores.csv", sorted(recorded_rows(recorded), key=lambda row: [*map(str, row.values())])
     )
-    return count
+    return sorted(left_out)
+
+
+def _current_scores(results: Path, profile: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    for row in listed_scores(results / profile).values():
+        stored = RunFolder(results / "runs" / row["run"])
+        run, score = read_record(stored.record), read_record(stored.score(row["score"]))
+        if run and score and score["weights"] == run["weights"]:
+            yield run, score
 
 
 def record_weights(results: Path, names: Sequence[str], recorded: Path) -> None:
